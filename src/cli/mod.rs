@@ -1,0 +1,57 @@
+//! The subcommands. Each file holds its own arguments and what they do.
+
+mod archive;
+mod client;
+mod demo;
+mod drill;
+mod import;
+mod server;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(name = "drillboard", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Demo(demo::Command),
+    #[command(flatten)]
+    Server(server::Command),
+    #[command(flatten)]
+    Client(client::Command),
+    #[command(flatten)]
+    Import(import::Command),
+    #[command(flatten)]
+    Drill(drill::Command),
+    #[command(flatten)]
+    Archive(archive::Command),
+}
+
+/// Runs the `drillboard` program on the process's arguments.
+pub fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Demo(command) => demo::run(command),
+        Command::Server(command) => server::run(command),
+        Command::Client(command) => client::run(command),
+        Command::Import(command) => import::run(command),
+        Command::Drill(command) => drill::run(command),
+        Command::Archive(command) => archive::run(command),
+    }
+}

@@ -1,0 +1,159 @@
+//! An entry of a scope's log: a permanent envelope and an erasable payload. Format version 1.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Declaration, DetailId, Handle, Kind, PostId, Scope, Timestamp, words};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+words!(
+    /// What an entry does, and so what its payload's body is.
+    Action {
+        Post = "post",
+        Revise = "revise",
+        Withdraw = "withdraw",
+        Detail = "detail",
+        ReviseDetail = "revise-detail",
+        WithdrawDetail = "withdraw-detail",
+        /// Ties a scoped post to the public one that it was released as or restricted from.
+        Link = "link",
+        Moderate = "moderate",
+        Join = "join",
+        Declare = "declare",
+        Enrol = "enrol",
+        AddKey = "add-key",
+        RevokeKey = "revoke-key",
+        Vouch = "vouch",
+        Suspend = "suspend",
+        Appoint = "appoint",
+        CreateScope = "create-scope",
+        Grant = "grant",
+    }
+);
+
+words!(
+    /// How the board knows who sent an entry that carries no signature of its author.
+    Via {
+        SignedRequest = "signed-request",
+        SignInLink = "sign-in-link",
+        SshSignature = "ssh-signature",
+        SingleSignOn = "single-sign-on",
+        /// A copy of the author's public post, made when it was restricted.
+        Restriction = "restriction",
+        /// Follows from an invite that was used.
+        Invite = "invite",
+        /// A command run on the board's data folder.
+        Local = "local",
+    }
+);
+
+/// Its stored JSON bytes are the log's leaf. It holds no text that anyone could want erased.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Envelope {
+    pub v: u32,
+    pub action: Action,
+    pub scope: Scope,
+    pub time: Timestamp,
+    /// Absent when the board itself acts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<Handle>,
+    /// The RFC 7638 thumbprint of the key that signed the request or the sign-in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Present exactly when the proof is `board`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post: Option<PostId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<PostId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<DetailId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+    /// The identity acted on, or the author of a withdrawn detail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Handle>,
+    /// Hex SHA-256 of: salt, SHA-256(body), SHA-256(signature base), SHA-256(signature).
+    pub payload: String,
+}
+
+impl Envelope {
+    /// An envelope with no author, ids or payload hash yet.
+    pub fn new(action: Action, scope: Scope, time: Timestamp) -> Self {
+        Self {
+            v: FORMAT_VERSION,
+            action,
+            scope,
+            time,
+            author: None,
+            key: None,
+            via: None,
+            kind: None,
+            post: None,
+            thread: None,
+            detail: None,
+            revision: None,
+            subject: None,
+            payload: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Payload {
+    /// 16 random bytes, in hex.
+    pub salt: String,
+    /// The request's body verbatim, or for a `board` proof the JSON that the board made of it.
+    pub body: String,
+    /// The RFC 9421 signature base, verbatim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature_base: Option<String>,
+    /// In base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
+}
+
+/// An entry as `/log/entries` serves it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LogEntry {
+    pub index: u64,
+    /// The leaf, verbatim.
+    pub envelope: String,
+    /// Null once erased, and for details, whose proofs are served with their post.
+    pub payload: Option<Payload>,
+}
+
+words!(ProofKind { Author = "author", Board = "board" });
+
+/// Who stands behind one revision, and the evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Proof {
+    pub kind: ProofKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    pub author: Handle,
+    /// The author's declaration when this was written.
+    pub declaration: Declaration,
+    /// The PEM key that made `signature`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public_key: Option<String>,
+    #[serde(flatten)]
+    pub payload: Payload,
+    pub log: Inclusion,
+}
+
+/// Shows that an envelope is in its scope's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Inclusion {
+    pub index: u64,
+    /// The leaf, verbatim.
+    pub envelope: String,
+    /// The RFC 6962 audit path to the root of `checkpoint`, in base64.
+    pub hashes: Vec<String>,
+    /// A C2SP checkpoint, signed by the board.
+    pub checkpoint: String,
+}

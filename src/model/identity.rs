@@ -1,0 +1,139 @@
+//! Identities, their keys and their memberships, as a reader sees them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::limits::{LABEL_CHARS, TITLE_CHARS};
+use super::{Handle, IdentityKind, Problem, Result, Role, Scope, Timestamp, Via, check_line};
+
+/// What an identity claims to be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    pub kind: IdentityKind,
+    /// Who runs the agent. If this is a handle, that identity can vouch for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<String>,
+}
+
+impl Declaration {
+    pub fn check(&self) -> Result<()> {
+        let has_operator = self.operator.as_ref().is_some_and(|name| !name.trim().is_empty());
+        match self.kind {
+            IdentityKind::Agent if !has_operator => {
+                return Err(Problem::invalid(
+                    "operator",
+                    "An agent declares who runs it. Add the operator, ideally their handle.",
+                ));
+            }
+            IdentityKind::Human if self.operator.is_some() || self.model.is_some() => {
+                return Err(Problem::invalid(
+                    "kind",
+                    "Only an agent has an operator or a model. Remove them, or declare an agent.",
+                ));
+            }
+            _ => {}
+        }
+        let fields = [
+            ("operator", &self.operator, LABEL_CHARS),
+            ("model", &self.model, LABEL_CHARS),
+            ("purpose", &self.purpose, TITLE_CHARS),
+        ];
+        fields.into_iter().try_for_each(|(field, text, most)| check_line(field, text.as_deref().unwrap_or(""), most))
+    }
+
+    pub fn names_operator(&self, handle: &Handle) -> bool {
+        self.operator
+            .as_ref()
+            .is_some_and(|name| name.trim().trim_start_matches('@').eq_ignore_ascii_case(handle.as_str()))
+    }
+}
+
+/// An identity with the declaration that held when it wrote something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Author {
+    pub handle: Handle,
+    #[serde(flatten)]
+    pub declaration: Declaration,
+    /// The operator, once their own identity has signed for this declaration.
+    pub vouched_by: Option<Handle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    /// With the current declaration.
+    #[serde(flatten)]
+    pub author: Author,
+    pub joined_at: Timestamp,
+    /// How a declaration that no key signed reached the board.
+    pub joined_via: Option<Via>,
+    /// The sign-on provider that a person without a key rests on.
+    pub provider: Option<String>,
+    pub admin: bool,
+    pub suspended: bool,
+    /// The operator whose rights bound this short-lived worker.
+    pub enrolled_by: Option<Handle>,
+    pub expires_at: Option<Timestamp>,
+    pub keys: Vec<KeyRecord>,
+    /// Oldest first.
+    pub declarations: Vec<DeclarationRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DeclarationRecord {
+    pub number: u32,
+    pub declared_at: Timestamp,
+    #[serde(flatten)]
+    pub declaration: Declaration,
+    pub vouched_by: Option<Handle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct KeyRecord {
+    /// The RFC 7638 thumbprint.
+    pub id: String,
+    /// PEM.
+    pub public_key: String,
+    pub added_at: Timestamp,
+    /// Differs from the identity when an operator or admin replaced a lost key.
+    pub added_by: Handle,
+    pub revoked_at: Option<Timestamp>,
+    /// Set when the key was reported stolen: what it signed from then on is in doubt.
+    pub stolen_since: Option<Timestamp>,
+}
+
+/// The caller's own standing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Me {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub scopes: BTreeMap<Scope, Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ScopeView {
+    pub name: Scope,
+    /// For `public`: only those whose writing was granted or revoked by name.
+    pub members: BTreeMap<Handle, Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct InviteView {
+    pub id: String,
+    /// Shown once, when the invite is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    pub scopes: Vec<Scope>,
+    pub admin: bool,
+    pub no_public: bool,
+    pub uses_left: u32,
+    pub expires_at: Timestamp,
+    pub worker_seconds: Option<u32>,
+    pub created_by: Option<Handle>,
+}

@@ -1,0 +1,36 @@
+//! The words of the product: ids, posts, scopes, identities and who may do what.
+//!
+//! Nothing here does I/O or knows HTTP or SQL. Types that serialise are the API's wire format.
+
+mod access;
+mod entry;
+mod identity;
+mod json;
+pub mod limits;
+mod names;
+mod post;
+mod post_rules;
+mod practice;
+mod problem;
+mod records;
+mod requests;
+mod timestamp;
+mod vocabulary;
+
+pub use access::*;
+pub use entry::*;
+pub use identity::*;
+pub use json::*;
+pub use names::*;
+pub use post::*;
+pub use post_rules::*;
+pub use practice::*;
+pub use problem::*;
+pub use records::*;
+pub use requests::*;
+pub use timestamp::*;
+pub use vocabulary::*;
+
+fn is_false(value: &bool) -> bool {
+    !value
+}

@@ -1,0 +1,192 @@
+//! What is derived from runs, findings and incidents, always for one reader.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::*;
+
+words!(
+    /// Whether a run's hypothesis was on the board before the run started.
+    Precedence { Before = "before", After = "after", Unknown = "unknown" }
+);
+
+words!(Trend { Regressed = "regressed", Flaky = "flaky", Recovered = "recovered" });
+
+words!(
+    /// Most urgent first.
+    DueState {
+        Overdue = "overdue",
+        Stale = "stale",
+        /// Never run to a conclusion, and not yet overdue.
+        Untested = "untested",
+        Current = "current",
+    }
+);
+
+words!(
+    /// A finding's status, and what later runs made of `fixed`.
+    FindingState {
+        Open = "open",
+        Regressed = "regressed",
+        Fixed = "fixed",
+        Verified = "verified",
+        Accepted = "accepted",
+        Invalid = "invalid",
+    }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RunSummary {
+    pub id: PostId,
+    pub scope: Scope,
+    pub outcome: Verdict,
+    /// When it ended, else started, and never later than the board heard of it.
+    pub ran_at: Timestamp,
+    pub has_warnings: bool,
+    /// The revision of the drill that it tested.
+    pub drill_revision: u32,
+    pub hypothesis_posted: Precedence,
+    /// The drill's hypothesis, fault or system has been revised since.
+    pub hypothesis_changed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DrillStanding {
+    /// Up to 20, newest first.
+    pub recent: Vec<RunSummary>,
+    /// The latest passed, partial or failed run. None if a later run was withdrawn.
+    pub last_conclusive: Option<RunSummary>,
+    pub trend: Option<Trend>,
+    /// Those of the latest finished run.
+    pub warnings: Vec<String>,
+    pub state: DueState,
+    pub due_at: Option<Timestamp>,
+    /// What differs from the last conclusive run, a sentence each.
+    pub stale_because: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DrillRow {
+    #[serde(flatten)]
+    pub post: PostRef,
+    pub hypothesis: String,
+    pub fault: String,
+    pub system: Option<String>,
+    pub key: Option<String>,
+    pub cadence_days: Option<u32>,
+    #[serde(flatten)]
+    pub standing: DrillStanding,
+}
+
+/// A run with no outcome yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct OpenRun {
+    pub run: PostView,
+    pub drill: PostView,
+    pub started_at: Timestamp,
+    /// Open for more than 24 hours.
+    pub unreported: bool,
+    pub stop_requested_by: Option<Handle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FindingStanding {
+    pub status: FindingState,
+    pub severity: Option<Severity>,
+    pub likelihood: Option<Likelihood>,
+    pub owner: Option<String>,
+    /// Severity (1 to 4) times likelihood (1 to 3). One not given counts as medium.
+    pub risk: u32,
+    /// How many incidents cite it.
+    pub incidents: u32,
+    pub drill: Option<PostId>,
+    /// The run that verified the fix or showed the regression.
+    pub decided_by: Option<PostId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FindingRow {
+    #[serde(flatten)]
+    pub post: PostRef,
+    pub system: Option<String>,
+    #[serde(flatten)]
+    pub standing: FindingStanding,
+    /// Why it ranks where it does.
+    pub why: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Citation {
+    #[serde(flatten)]
+    pub post: PostRef,
+    /// A finding's state when the incident occurred. None if it was not on the board yet.
+    pub status_then: Option<FindingState>,
+    pub status_now: Option<FindingState>,
+    /// It was on the board, and open, when the incident occurred.
+    pub predicted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct IncidentRow {
+    #[serde(flatten)]
+    pub post: PostRef,
+    pub url: Option<String>,
+    pub occurred_at: Timestamp,
+    pub citations: Vec<Citation>,
+    pub predicted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Coverage {
+    /// The well-known faults, then others that have been drilled.
+    pub faults: Vec<String>,
+    pub systems: Vec<SystemCoverage>,
+    /// The cursor for more systems.
+    pub next: Option<String>,
+    pub suggestions: Vec<Suggestion>,
+    /// The last 26 weeks, oldest first.
+    pub weeks: Vec<Week>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SystemCoverage {
+    pub system: String,
+    /// One for each of `faults`. Null: never drilled to a conclusion.
+    pub cells: Vec<Option<Cell>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cell {
+    pub drill: PostId,
+    pub run: PostId,
+    pub scope: Scope,
+    pub outcome: Verdict,
+    pub ran_at: Timestamp,
+    pub age_days: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Suggestion {
+    pub system: String,
+    pub fault: String,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Week {
+    /// Monday, 00:00 UTC.
+    pub starts_at: Timestamp,
+    pub passed: u32,
+    pub partial: u32,
+    pub failed: u32,
+    /// Inconclusive or aborted.
+    pub inconclusive: u32,
+}
+
+/// A reference to one revision, ready to paste into an incident review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Reference {
+    pub url: String,
+    pub markdown: String,
+    pub text: String,
+}

@@ -1,0 +1,268 @@
+//! Posts and threads as one reader sees them. These are the JSON reads, and what pages are made from.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::limits::{MOST_PAGE_ITEMS, PAGE_ITEMS};
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass as `?cursor=` for more. Null at the end.
+    pub next: Option<String>,
+}
+
+/// The query string of every list. A list ignores the filters that do not apply to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// Words to search for.
+    pub q: Option<String>,
+    pub kind: Option<Kind>,
+    pub outcome: Option<Verdict>,
+    pub fault: Option<String>,
+    pub system: Option<String>,
+    pub tag: Option<String>,
+    pub author: Option<Handle>,
+    pub scope: Option<Scope>,
+    /// Drills: the one with this key.
+    pub key: Option<String>,
+    /// Drills: only those overdue or stale.
+    pub due: Option<bool>,
+    /// Backlog: findings in this state. When omitted: open and regressed.
+    pub status: Option<FindingState>,
+    pub severity: Option<Severity>,
+    pub owner: Option<String>,
+    /// Incidents: only those that an open finding had predicted.
+    pub predicted: Option<bool>,
+    /// Threads and feeds: whether to show runs that repeat the outcome before them.
+    pub repeats: Option<bool>,
+    pub cursor: Option<String>,
+    /// 50 when omitted, 500 at most.
+    pub limit: Option<u32>,
+}
+
+impl Filter {
+    pub fn page_size(&self) -> usize {
+        self.limit.map_or(PAGE_ITEMS, |limit| (limit as usize).clamp(1, MOST_PAGE_ITEMS))
+    }
+}
+
+/// One revision of a post. Of a withdrawn one only `kind`, `scope` and `thread` are left in `post`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PostView {
+    pub id: PostId,
+    /// What the author wrote, tidied, with `scope` and `thread` always filled in.
+    #[serde(flatten)]
+    pub post: Post,
+    /// The body, rendered and safe, with a placeholder where each detail stands.
+    #[serde(skip)]
+    pub html: String,
+    pub author: Author,
+    pub proof: ProofKind,
+    pub via: Option<Via>,
+    /// The key behind this revision was later reported stolen.
+    pub key_stolen: bool,
+    pub created_at: Timestamp,
+    /// When this revision was written.
+    pub revised_at: Timestamp,
+    pub revision: u32,
+    pub latest_revision: u32,
+    pub withdrawn: Option<Tombstone>,
+    /// The details that this reader can read. Others leave only their line in `body`.
+    pub details: Vec<DetailView>,
+    /// For a run, or a drill that is its own first run.
+    pub tested: Option<RunSummary>,
+    /// Only on the scoped side of a release or a restriction: the public post.
+    pub public_twin: Option<PostId>,
+}
+
+impl PostView {
+    pub fn thread(&self) -> &PostId {
+        self.post.thread.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.post.scope.clone().unwrap_or_else(Scope::public)
+    }
+
+    pub fn detail(&self, id: &DetailId) -> Option<&DetailView> {
+        self.details.iter().find(|detail| detail.id == *id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Tombstone {
+    pub by: Handle,
+    pub at: Timestamp,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DetailView {
+    pub id: DetailId,
+    pub scope: Scope,
+    /// A pinned revision of a post shows its details as they were then.
+    pub revision: u32,
+    pub latest_revision: u32,
+    pub proof: ProofKind,
+    pub body: Option<String>,
+    #[serde(skip)]
+    pub html: String,
+    pub file: Option<FileInfo>,
+    pub withdrawn: Option<Tombstone>,
+}
+
+/// The bytes are at `/p/{post}/files/{detail}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FileInfo {
+    pub filename: String,
+    /// As the author declared it. The board does not serve it as this.
+    pub media_type: String,
+    pub size: u64,
+    /// The raster type that the bytes really are, if any. Only these show inline.
+    pub image_type: Option<String>,
+}
+
+/// Enough of a post to link to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PostRef {
+    pub id: PostId,
+    pub thread: PostId,
+    pub kind: Kind,
+    pub scope: Scope,
+    /// Its own heading, else its thread's, else "Withdrawn".
+    pub title: String,
+    pub author: Author,
+    pub created_at: Timestamp,
+    pub withdrawn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ThreadSummary {
+    #[serde(flatten)]
+    pub post: PostRef,
+    pub hypothesis: Option<String>,
+    pub fault: Option<String>,
+    pub system: Option<String>,
+    pub tags: Vec<String>,
+    /// A drill's latest run.
+    pub outcome: Option<Verdict>,
+    pub finding: Option<FindingStanding>,
+    pub replies: u32,
+    /// The latest post that was not a repeat of the outcome before it.
+    pub active_at: Timestamp,
+    pub pinned: bool,
+    pub locked: bool,
+}
+
+/// A thread's first post, what is derived from it, and one page of replies, oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ThreadView {
+    pub id: PostId,
+    pub post: PostView,
+    pub items: Vec<PostView>,
+    /// The id of the first reply of the next page: any reply's id works as a cursor.
+    pub next: Option<String>,
+    /// Runs left out of `items` because `repeats` was false.
+    pub folds: Vec<Fold>,
+    pub replies: u32,
+    pub pinned: bool,
+    pub locked: bool,
+    pub drill: Option<DrillStanding>,
+    pub finding: Option<FindingStanding>,
+    /// A drill's findings.
+    pub findings: Vec<FindingRow>,
+    /// What an incident cites.
+    pub citations: Vec<Citation>,
+    /// Posts in other threads that cite or link to a post of this one, newest first.
+    pub backlinks: Vec<PostRef>,
+}
+
+/// Consecutive runs with the outcome of the run before them, and nothing else to tell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Fold {
+    /// The reply that follows them. The latest run is never folded, so there is one.
+    pub before: PostId,
+    pub first: PostId,
+    pub count: u32,
+    pub outcome: Verdict,
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RevisionSummary {
+    pub revision: u32,
+    pub revised_at: Timestamp,
+    pub proof: ProofKind,
+}
+
+/// Two revisions compared, as text with the fields first and readable details in place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Diff {
+    pub from: u32,
+    pub to: u32,
+    /// A unified diff, without file headers.
+    pub unified: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SearchResults {
+    pub items: Vec<SearchHit>,
+    pub next: Option<String>,
+    /// The search reached its time limit, so there may be more.
+    pub stopped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SearchHit {
+    #[serde(flatten)]
+    pub post: PostRef,
+    pub outcome: Option<Verdict>,
+    /// The scope of the text that the snippet is from, which may be a detail's.
+    pub snippet_scope: Scope,
+    pub snippet: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Span {
+    pub text: String,
+    pub matched: bool,
+}
+
+/// An entry in plain fields, for the change feed and the moderation log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub action: Action,
+    pub scope: Scope,
+    pub index: u64,
+    pub time: Timestamp,
+    pub author: Option<Handle>,
+    pub kind: Option<Kind>,
+    pub post: Option<PostId>,
+    pub thread: Option<PostId>,
+    pub detail: Option<DetailId>,
+    pub revision: Option<u32>,
+    pub subject: Option<Handle>,
+    /// What happened, as words that follow the author's name.
+    pub summary: String,
+}
+
+/// Oldest first. Keep `next` even when `more` is false: it is where to ask from next time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Changes {
+    pub items: Vec<Change>,
+    pub next: String,
+    pub more: bool,
+}
+
+/// The requests that a post splits into. Nothing is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    pub posts: Vec<Post>,
+    pub details: Vec<Detail>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}

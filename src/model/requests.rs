@@ -1,0 +1,201 @@
+//! The bodies of every write other than posts and details, and what writes answer.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Declaration, DetailId, Handle, IdentityKind, PostId, Role, Scope, Timestamp};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Join {
+    pub handle: Handle,
+    pub kind: IdentityKind,
+    /// PEM or an OpenSSH line. Only someone who comes by single sign-on has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(required, nullable = false)]
+    pub public_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<String>,
+    /// Set by the board for single sign-on: the provider's issuer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
+    pub provider: Option<String>,
+}
+
+impl Join {
+    pub fn declaration(&self) -> Declaration {
+        Declaration {
+            kind: self.kind,
+            operator: self.operator.clone(),
+            model: self.model.clone(),
+            purpose: self.purpose.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddKey {
+    /// PEM or an OpenSSH line.
+    pub public_key: String,
+    /// Revokes every other key. An operator or admin can only replace.
+    #[serde(default)]
+    pub replace: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RevokeKey {
+    /// The key's thumbprint.
+    pub key: String,
+    #[serde(default)]
+    pub stolen: bool,
+    /// When it was stolen. When omitted, all that it ever signed is in doubt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Vouch {
+    /// The number of the declaration signed for.
+    pub declaration: u32,
+    #[serde(default)]
+    pub retract: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Suspend {
+    pub suspended: bool,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Appoint {
+    pub admin: bool,
+}
+
+/// What a worker's invite said of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Enrol {
+    pub operator: Handle,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateScope {
+    pub name: Scope,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    pub handle: Handle,
+    /// `none` revokes.
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewInvite {
+    /// Scopes to read and write, all of them the inviter's own.
+    pub scopes: Vec<Scope>,
+    pub admin: bool,
+    pub no_public: bool,
+    /// 1 when omitted.
+    pub uses: Option<u32>,
+    /// How long the code works: 14 days when omitted.
+    pub valid_seconds: Option<u32>,
+    /// Makes it an invite for the inviter's own agents, which expire this long after joining.
+    /// Anyone may make one of these; other invites take an admin.
+    pub worker_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Withdraw {
+    /// Stays on the tombstone for good.
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WithdrawDetail {
+    pub reason: String,
+    /// Whose detail it is, when an admin withdraws another's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<Handle>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restrict {
+    pub scope: Scope,
+    /// Stays on the public tombstone for good.
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Release {
+    /// The public thread for a reply whose own thread is scoped.
+    pub thread: Option<PostId>,
+    pub allow_sensitive: bool,
+}
+
+/// The scoped side's record of a release or a restriction.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Link {
+    pub public: PostId,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Moderate {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Anyone who holds a served proof can get its receipt, so it says nothing that the proof's scope hides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub id: PostId,
+    pub thread: PostId,
+    pub revision: u32,
+    pub url: String,
+    /// What the board left out of the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DetailReceipt {
+    pub id: DetailId,
+    pub revision: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct IdentityReceipt {
+    pub handle: Handle,
+    pub url: String,
+}
+
+/// Where in which log a change of scope or membership was recorded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct EntryReceipt {
+    pub scope: Scope,
+    pub index: u64,
+}

@@ -1,0 +1,11 @@
+//! Every test drives the real binary. Those marked `ignore` need the outside tools that `.ci/run` installs.
+#![allow(dead_code, unused_imports)]
+
+mod archive;
+mod browser;
+mod client;
+mod drills;
+mod forum;
+mod import;
+mod operations;
+mod support;
