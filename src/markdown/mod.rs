@@ -1,1 +1,28 @@
-//! markdown
+//! An author's text on its way to a reader: post files, internal blocks and safe rendering.
+//!
+//! Text is split before it is rendered, stored or indexed, so nothing later has to remember to filter.
+
+mod code;
+mod comments;
+mod front_matter;
+mod html;
+mod images;
+mod inline;
+mod marker;
+mod post_file;
+mod rejoin;
+mod render;
+mod sensitive;
+mod source;
+mod split;
+mod tool_text;
+mod yaml;
+
+pub use html::{Piece, pieces, plain_text};
+pub use images::attach_images;
+pub use post_file::{Draft, decode_text, read_post};
+pub use rejoin::{quote, rejoin};
+pub use render::{Rendered, render};
+pub use sensitive::Sensitive;
+pub use split::{Block, Split, check_fields, check_plain, clean_detail, split};
+pub use tool_text::{code_block, escape, inert};

@@ -1,0 +1,67 @@
+//! Where a text holds code, in which colons and comments are only characters.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+
+use super::source::{count_line_ends, parser, prepare};
+use crate::model::Result;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Prose,
+    ClosedFence,
+    /// In a fence that is never closed. Its author may think that it is prose.
+    Runaway,
+}
+
+/// The place of each line, by the parser that will render it.
+pub(super) fn places(lines: &[&str]) -> Result<Vec<Place>> {
+    let mut places = vec![Place::Prose; lines.len()];
+    if !lines.iter().any(|line| line.contains("```") || line.contains("~~~")) {
+        return Ok(places);
+    }
+    let prepared = prepare(&lines.join("\n"))?;
+    let (mut offset, mut line) = (0, 0);
+    let mut open: Option<(usize, usize)> = None;
+    for (event, range) in parser(&prepared).into_offset_iter() {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
+                line += count_line_ends(&prepared[offset..range.start]);
+                offset = range.start;
+                open = Some((line, 0));
+            }
+            (Event::Text(code), Some((_, length))) => *length += count_line_ends(&code),
+            (Event::End(TagEnd::CodeBlock), &mut Some((first, length))) => {
+                let closer = first + length + 1;
+                let source = prepared[range].trim_end_matches([' ', '\t', '\n']);
+                let closed = count_line_ends(source) > length && source.ends_with(['`', '~']);
+                let (place, end) = if closed { (Place::ClosedFence, closer + 1) } else { (Place::Runaway, closer) };
+                places.iter_mut().take(end).skip(first + 1).for_each(|line| *line = place);
+                open = None;
+            }
+            _ => {}
+        }
+    }
+    Ok(places)
+}
+
+/// The spans of one line that stand between equal runs of backticks, in order.
+pub(super) fn code_spans(line: &str) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (at, _) in line.match_indices('`') {
+        match runs.last_mut() {
+            Some(run) if run.end == at => run.end += 1,
+            _ => runs.push(at..at + 1),
+        }
+    }
+    let mut next_of_length = HashMap::new();
+    let closers: Vec<_> = runs.iter().rev().map(|run| next_of_length.insert(run.len(), run.end)).collect();
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for (run, closer) in runs.iter().zip(closers.into_iter().rev()) {
+        let is_free = spans.last().is_none_or(|span| span.end <= run.start) && !line[..run.start].ends_with('\\');
+        spans.extend(closer.filter(|_| is_free).map(|end| run.start..end));
+    }
+    spans
+}

@@ -1,0 +1,229 @@
+//! Front matter to a post's fields. A key that might have been meant to limit who reads is never ignored.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::marker::{SECRET_WORDS, is_invisible};
+use super::split::check_plain;
+use super::yaml::{Entry, Node, refuse};
+use crate::model::{Kind, Post, PostId, Problem, Result, from_json, to_json};
+
+const VISIBILITY_WORDS: &[&str] = &[
+    "access",
+    "acl",
+    "audience",
+    "classification",
+    "classified",
+    "confidentiality",
+    "draft",
+    "embargo",
+    "hide",
+    "permissions",
+    "privacy",
+    "protected",
+    "public",
+    "publish",
+    "published",
+    "readers",
+    "scope",
+    "scopes",
+    "sensitive",
+    "sensitivity",
+    "tlp",
+    "unlisted",
+    "unpublished",
+    "visibility",
+    "visible",
+];
+
+pub(super) struct Fields {
+    pub post: Post,
+    pub warnings: Vec<String>,
+    /// The line of each field.
+    pub lines: BTreeMap<String, usize>,
+}
+
+pub(super) fn read_fields(front_matter: Node) -> Result<Fields> {
+    let entries = match front_matter {
+        Node::Map(entries) => entries,
+        Node::Blank => Vec::new(),
+        _ => return Err(refuse(2, "Between the `---` lines, write `key: value`, with a space after the colon.")),
+    };
+    let (mut fields, mut lines, mut left_out) = (Map::new(), BTreeMap::new(), Vec::new());
+    for entry in &entries {
+        let name = field_name(&entry.key);
+        if lines.insert(name.clone(), entry.line).is_some() {
+            return Err(refuse(entry.line, format!("{:?} is given twice. Keep one.", entry.key)));
+        }
+        if known_fields().any(|known| known == name) {
+            let value =
+                value_of(&name, &entry.value).map_err(|fix| Problem::invalid(&name, fix).at_line(entry.line))?;
+            fields.extend(value.map(|value| (name, value)));
+        } else {
+            check_spelling(&name, entry)?;
+            check_harmless(entry)?;
+            left_out.push(entry.key.escape_debug().to_string());
+        }
+    }
+    let kind = if fields.contains_key("hypothesis") { Kind::Drill } else { Kind::Note };
+    fields.entry("kind").or_insert(kind.as_str().into());
+    let post = from_json(to_json(&fields).as_bytes()).map_err(|problem| at_its_line(problem, &lines))?;
+    let warning = format!("Left out front matter that the board does not know: {}.", left_out.join(", "));
+    Ok(Fields { post, lines, warnings: if left_out.is_empty() { Vec::new() } else { vec![warning] } })
+}
+
+pub(super) fn at_its_line(problem: Problem, lines: &BTreeMap<String, usize>) -> Problem {
+    let field = problem.field.as_deref().and_then(|field| field.split(['.', '[']).next());
+    match field.and_then(|field| lines.get(field)) {
+        Some(&line) => problem.at_line(line),
+        None => problem,
+    }
+}
+
+fn known_fields() -> impl Iterator<Item = &'static str> {
+    Kind::ALL.iter().flat_map(|kind| kind.fields())
+}
+
+/// `Blast radius`, `blast-radius` and `blastRadius` are `blast_radius`.
+fn field_name(key: &str) -> String {
+    let name = key.trim().replace(is_invisible, "").replace([' ', '-'], "_").to_lowercase();
+    known_fields().find(|known| known.replace('_', "") == name).map_or(name, str::to_owned)
+}
+
+fn check_spelling(name: &str, entry: &Entry) -> Result<()> {
+    let is_near = |known: &&str| {
+        let slips = if known.len() >= 7 || (*known == "scope" && name.starts_with('s')) { 2 } else { 1 };
+        name.len() <= 40 && strsim::osa_distance(name, known) <= slips
+    };
+    match known_fields().find(is_near) {
+        Some(known) => Err(refuse(entry.line, format!("There is no field {:?}. Did you mean `{known}`?", entry.key))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses an unknown key that speaks of who may read, at any depth.
+fn check_harmless(entry: &Entry) -> Result<()> {
+    let mut spaced = String::new();
+    for c in entry.key.chars().filter(|&c| !is_invisible(c)) {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    let key = spaced.to_lowercase();
+    let limits = |word: &str| {
+        let is_near = |known: &&str| {
+            word == *known || (known.len() > 6 && word.len() < 20 && strsim::osa_distance(word, known) == 1)
+        };
+        word != "interval" && VISIBILITY_WORDS.iter().chain(SECRET_WORDS).any(is_near)
+    };
+    let is_date = key.ends_with("date") || key.ends_with("_at") || key.starts_with("date");
+    let value_limits =
+        matches!(&entry.value, Node::Text(text) if SECRET_WORDS.contains(&text.trim().to_lowercase().as_str()));
+    if value_limits || (!is_date && key.split(|c: char| !c.is_alphabetic()).any(limits)) {
+        let fix = "does not limit who reads a post here. Remove it, and to keep the post from the public write `scope: internal`.";
+        return Err(refuse(entry.line, format!("{:?} {fix}", entry.key)));
+    }
+    check_nested(&entry.value, entry.line)
+}
+
+fn check_nested(node: &Node, line: usize) -> Result<()> {
+    match node {
+        Node::Map(entries) => entries.iter().try_for_each(check_harmless),
+        Node::List(items) => items.iter().try_for_each(|item| check_nested(item, line)),
+        Node::Text(text) if !text.contains("<!--") => {
+            check_plain("front matter", text).map_err(|problem| problem.at_line(line))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A field's value in its JSON form. None leaves the field out.
+fn value_of(field: &str, node: &Node) -> Result<Option<Value>, String> {
+    let is_blank = matches!(node, Node::Blank) || matches!(node, Node::Text(text) if text.trim().is_empty());
+    let value = match (field, node) {
+        ("body", _) => return Err("Write the body below the front matter.".into()),
+        // Each of these can decide who reads the post, and a template that was not filled in leaves it blank.
+        ("scope" | "thread" | "reply_to" | "run", _) if is_blank => {
+            return Err("This is blank. Fill it in, or remove the line.".into());
+        }
+        _ if is_blank => return Ok(None),
+        ("tags" | "observers", _) => items(node, true)?.into(),
+        ("warnings", _) => items(node, false)?.into(),
+        ("cites", _) => items(node, true)?.into_iter().map(post_id).collect::<Result<Value, _>>()?,
+        ("thread" | "reply_to" | "run", _) => post_id(text(node)?)?,
+        ("cadence_days" | "base_revision", _) => number(node)?,
+        ("stop" | "allow_sensitive", _) => yes_or_no(node)?.into(),
+        ("config", Node::Map(entries)) => pairs(entries, |node| text(node).map(Value::from))?,
+        ("base_details", Node::Map(entries)) => pairs(entries, number)?,
+        ("config" | "base_details", _) => return Err("Give indented `name: value` lines below it.".into()),
+        ("checks", Node::List(checks)) => checks.iter().map(check).collect::<Result<Value, _>>()?,
+        ("checks", Node::Map(entries)) => entries.iter().map(named_check).collect::<Result<Value, _>>()?,
+        ("checks", _) => return Err(HOW_TO_CHECK.into()),
+        _ => text(node)?.into(),
+    };
+    Ok(Some(value))
+}
+
+const HOW_TO_CHECK: &str = "List each check as `- {name: the task finished, held: true}`.";
+
+fn text(node: &Node) -> Result<&str, String> {
+    match node {
+        Node::Text(text) => Ok(text.trim()),
+        Node::Blank => Ok(""),
+        _ => Err("Give one text. Quote it if it holds `: ` or starts with `[` or `{`.".into()),
+    }
+}
+
+fn items(node: &Node, commas_separate: bool) -> Result<Vec<&str>, String> {
+    let mut items = match node {
+        Node::List(items) => items.iter().map(text).collect::<Result<_, _>>()?,
+        _ if commas_separate => text(node)?.split([',', ';']).map(str::trim).collect(),
+        _ => vec![text(node)?],
+    };
+    items.retain(|item| !item.is_empty());
+    Ok(items)
+}
+
+fn post_id(text: &str) -> Result<Value, String> {
+    PostId::from_id_or_link(text).map(|id| id.as_str().into())
+}
+
+fn number(node: &Node) -> Result<Value, String> {
+    let text = text(node)?;
+    let whole = text.strip_suffix(".0").unwrap_or(text).parse::<u32>();
+    whole.map(Value::from).map_err(|_| format!("{text:?} is not a whole number. Write digits alone, such as 30."))
+}
+
+fn yes_or_no(node: &Node) -> Result<bool, String> {
+    match text(node)?.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "y" | "1" => Ok(true),
+        "false" | "no" | "off" | "n" | "0" => Ok(false),
+        other => Err(format!("Write true or false in place of {other:?}.")),
+    }
+}
+
+fn pairs(entries: &[Entry], value: impl Fn(&Node) -> Result<Value, String>) -> Result<Value, String> {
+    let mut map = Map::new();
+    for entry in entries {
+        if map.insert(entry.key.clone(), value(&entry.value)?).is_some() {
+            return Err(format!("{:?} is given twice. Keep one.", entry.key));
+        }
+    }
+    Ok(map.into())
+}
+
+fn check(node: &Node) -> Result<Value, String> {
+    let Node::Map(entries) = node else { return Err(HOW_TO_CHECK.into()) };
+    let find = |key| entries.iter().find(|entry| entry.key.eq_ignore_ascii_case(key)).map(|entry| &entry.value);
+    match (&entries[..], find("name"), find("held")) {
+        ([_, _], Some(name), Some(held)) => Ok(json!({"name": text(name)?, "held": yes_or_no(held)?})),
+        ([entry], None, None) => named_check(entry),
+        _ => Err(HOW_TO_CHECK.into()),
+    }
+}
+
+fn named_check(entry: &Entry) -> Result<Value, String> {
+    Ok(json!({"name": entry.key, "held": yes_or_no(&entry.value)?}))
+}

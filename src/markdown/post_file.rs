@@ -1,0 +1,200 @@
+//! A post as a file: Markdown with front matter, or JSON, in whatever way an editor saved it.
+
+use std::collections::BTreeMap;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use pulldown_cmark::{Event, Tag};
+
+use super::code::{Place, places};
+use super::front_matter::{Fields, at_its_line, read_fields};
+use super::marker::{SECRET_WORDS, is_invisible};
+use super::source::{OWN_LINE, count_line_ends, lines, parser, prepare, restore};
+use super::yaml::{Node, from_toml, from_yaml, refuse};
+use super::{check_fields, plain_text, render, split};
+use crate::model::limits::{BODY_BYTES, REQUEST_BYTES};
+use crate::model::{Post, Problem, Result, from_json};
+
+const MOST_FRONT_MATTER_BYTES: usize = 64 * 1024;
+
+/// A post that is read, and not yet tidied, checked or split.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub post: Post,
+    /// What was left out of the front matter. `split` reports the comments.
+    pub warnings: Vec<String>,
+    field_lines: BTreeMap<String, usize>,
+    lines_before_body: usize,
+}
+
+impl Draft {
+    /// A problem with the post, at its line in the file.
+    pub fn locate(&self, problem: Problem) -> Problem {
+        match (problem.field.as_deref(), problem.line) {
+            (Some("body"), Some(line)) => problem.at_line(line as usize + self.lines_before_body),
+            _ => at_its_line(problem, &self.field_lines),
+        }
+    }
+}
+
+/// The text of a file in UTF-8 or UTF-16, with or without a byte order mark.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [1..=255, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=255, ..] => (UTF_16BE, 0),
+        _ => (UTF_8, 0),
+    });
+    let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    match text.find(|c| c == '\0' || (damaged && c == '\u{fffd}')) {
+        None => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        Some(at) => Err(Problem::malformed("This is not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+            .at_line(text[..at].matches('\n').count() + 1)),
+    }
+}
+
+pub fn read_post(bytes: &[u8]) -> Result<Draft> {
+    if bytes.len() > REQUEST_BYTES {
+        let most = BODY_BYTES / 1024;
+        return Err(Problem::too_large(
+            "body",
+            format!("A post's text is at most {most} KiB. Attach long logs as files."),
+        ));
+    }
+    let text = decode_text(bytes)?;
+    let start = text.trim_start();
+    if start.is_empty() {
+        return Err(Problem::malformed("The file is empty. Write Markdown, with its fields as front matter."));
+    }
+    if start.strip_prefix('{').is_some_and(|rest| !rest.starts_with(['{', '%', '#'])) {
+        return read_json(&text);
+    }
+    if start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with("{")) {
+        return Err(Problem::malformed("This is a JSON list. A file holds one post, as one object."));
+    }
+    let lines: Vec<_> = lines(&text).collect();
+    let (front_matter, body_starts) = front_matter(&lines)?;
+    let Fields { post, warnings, lines: field_lines } = read_fields(front_matter)?;
+    let mut draft = Draft { post, warnings, field_lines, lines_before_body: body_starts };
+    draft.take_body(&lines[body_starts..]).map_err(|problem| draft.locate(problem))?;
+    Ok(draft)
+}
+
+fn read_json(text: &str) -> Result<Draft> {
+    // `kind` may be left out, as in front matter. The text itself is parsed, so that a repeated key is seen.
+    let fields: BTreeMap<String, serde::de::IgnoredAny> = from_json(text.as_bytes())?;
+    let kind = if fields.contains_key("hypothesis") { "drill" } else { "note" };
+    let post = if fields.contains_key("kind") || fields.is_empty() {
+        from_json(text.as_bytes())?
+    } else {
+        from_json(text.replacen('{', &format!("{{\"kind\":\"{kind}\","), 1).as_bytes())?
+    };
+    Ok(Draft { post, warnings: Vec::new(), field_lines: BTreeMap::new(), lines_before_body: 0 })
+}
+
+/// The mark of a line that fences front matter. Word processors turn `---` into a long dash.
+fn fence_mark(line: &str) -> Option<char> {
+    let line = line.trim_matches(|c: char| c.is_whitespace() || is_invisible(c));
+    let dashes = line.chars().all(|c| "-–—".contains(c)) && line.len() >= 3;
+    (dashes || line == "---yaml").then_some('-').or((line == "+++").then_some('+'))
+}
+
+/// The front matter, and the index of the first line after it.
+fn front_matter(lines: &[&str]) -> Result<(Node, usize)> {
+    let first = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
+    let Some(mark) = fence_mark(lines[first]) else { return Ok((Node::Blank, 0)) };
+    let indent = &lines[first][..lines[first].len() - lines[first].trim_start().len()];
+    let closes = |line: &str| {
+        let line = line.strip_prefix(indent).unwrap_or(line);
+        !line.starts_with("  ") && (fence_mark(line) == Some(mark) || line.trim_end() == "...")
+    };
+    let Some(last) = (first + 1..lines.len()).find(|&index| closes(lines[index])) else {
+        return Err(refuse(first + 1, "The front matter that starts here is never closed. End it with the same line."));
+    };
+    // Blank lines in place of the opening fence keep the parser's line numbers those of the file.
+    let text = "\n".repeat(first + 1) + &lines[first + 1..last].join("\n").replace('\u{a0}', " ") + "\n";
+    if text.len() > MOST_FRONT_MATTER_BYTES {
+        let most = MOST_FRONT_MATTER_BYTES / 1024;
+        return Err(refuse(first + 1, format!("Front matter is at most {most} KiB. Move the long text to the body.")));
+    }
+    Ok((if mark == '+' { from_toml(&text)? } else { from_yaml(&text)? }, last + 1))
+}
+
+impl Draft {
+    fn take_body(&mut self, body: &[&str]) -> Result<()> {
+        let outer = split(&body.join("\n"))?.outer_text();
+        check_no_stray_front_matter(&outer)?;
+        let mut skipped = 0;
+        if self.post.title.is_none()
+            && let Some((title, heading)) = first_heading(&outer)?
+        {
+            self.post.title = Some(title);
+            self.field_lines.insert("title".into(), self.lines_before_body + heading.start + 1);
+            // A heading at the very top would only repeat the title. One with a comment in it stays, for `split`.
+            let is_on_top = body[..heading.start].iter().all(|line| line.trim().is_empty());
+            if is_on_top && body.iter().take(heading.end).copied().eq(lines(&outer).take(heading.end)) {
+                skipped = heading.end;
+            }
+        }
+        check_fields(&self.post)?;
+        skipped += body[skipped..].iter().take_while(|line| line.trim().is_empty()).count();
+        self.lines_before_body += skipped;
+        self.post.body = body[skipped..].join("\n").trim_end().to_owned();
+        if !self.post.body.is_empty() {
+            self.post.body.push('\n');
+        }
+        Ok(())
+    }
+}
+
+/// The words of the first heading that is not in a quote or a list, and its lines.
+fn first_heading(outer: &str) -> Result<Option<(String, std::ops::Range<usize>)>> {
+    let prepared = prepare(outer)?;
+    let mut depth = 0;
+    for (event, range) in parser(&prepared).into_offset_iter() {
+        if depth == 0
+            && matches!(event, Event::Start(Tag::Heading { .. }))
+            && !prepared[range.clone()].contains(OWN_LINE)
+        {
+            let source = prepared[range.clone()].trim_end();
+            let title = plain_text(&render(&restore(source), "title")?.html);
+            let first = count_line_ends(&prepared[..range.start]);
+            if !title.is_empty() {
+                return Ok(Some((title, first..first + count_line_ends(source) + 1)));
+            }
+        }
+        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
+    }
+    Ok(None)
+}
+
+/// Fields below a title, or without their first `---`, are only text, and a `scope` among them would do nothing.
+fn check_no_stray_front_matter(outer: &str) -> Result<()> {
+    let lines: Vec<_> = lines(outer).collect();
+    let field = |line: &str| {
+        let (key, value) = line.split_once([':', '='])?;
+        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+        Some((key.trim().to_lowercase(), value.to_lowercase()))
+    };
+    let continues =
+        |line: &&&str| line.contains([':', '=']) || line.starts_with([' ', '-']) && fence_mark(line).is_none();
+    let is_stray = |index: usize| {
+        let Some((key, value)) = field(lines[index]).filter(|(_, value)| !value.contains(' ')) else { return false };
+        let is_fenced = || {
+            lines[index..].iter().take(50).find(|line| !continues(line)).is_some_and(|line| fence_mark(line).is_some())
+        };
+        match key.as_str() {
+            "scope" | "visibility" if SECRET_WORDS.contains(&value.as_str()) => index < 50 || is_fenced(),
+            "scope" | "visibility" | "private" | "draft" | "hypothesis" | "thread" | "reply_to" => is_fenced(),
+            _ => false,
+        }
+    };
+    let stray: Vec<_> = (0..lines.len()).filter(|&index| is_stray(index)).collect();
+    let places = if stray.is_empty() { Vec::new() } else { places(&lines)? };
+    match stray.into_iter().find(|&index| places[index] != Place::ClosedFence) {
+        None => Ok(()),
+        Some(index) => {
+            let fix = "This looks like front matter, but here it is only text. \
+                       Put it between two `---` lines at the very top of the file, or in a code block.";
+            Err(Problem::invalid("body", fix).at_line(index + 1))
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Text as the Markdown parser gets it: without HTML blocks, and within limits that keep parsing quick.
+//!
+//! `prepare` replaces the author's control characters, and then uses four as marks that `restore` takes out.
+
+use std::borrow::Cow;
+
+use pulldown_cmark::{Options, Parser};
+
+use super::marker::Marker;
+use crate::model::{Problem, Result, is_unprintable};
+
+/// Quotes, lists and `<details>` inside each other.
+pub(super) const MOST_NESTING: usize = 32;
+const MOST_LIST_INDENT: usize = 8 * MOST_NESTING;
+const MOST_TABLE_CELLS: usize = 100_000;
+
+/// Stands for a `<` that would start an HTML block, inside which Markdown would not be parsed.
+pub(super) const ANGLE: char = '\u{1}';
+/// Starts the text of a heading that is really a marker or a `<details>` line. A heading ends the
+/// paragraph or table before it and stays in its list item, which is what such a line needs.
+pub(super) const OWN_LINE: char = '\u{2}';
+const OWN_LINE_HEADING: &str = "# \u{2}";
+/// Stands for a line end between `<details>` and the end of its summary.
+pub(super) const JOINED: char = '\u{3}';
+/// Stops the parser from nesting further.
+pub(super) const TOO_DEEP: char = '\u{4}';
+
+pub(super) fn parser(prepared: &str) -> Parser<'_> {
+    let extensions = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_STRIKETHROUGH;
+    Parser::new_ext(prepared, extensions | Options::ENABLE_TASKLISTS | Options::ENABLE_GFM)
+}
+
+/// Lines that end in LF, CRLF or a lone CR.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_terminator('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}
+
+pub(super) fn prepare(text: &str) -> Result<String> {
+    let lines: Vec<_> = lines(text).map(printable).collect();
+    check_table_cells(&lines)?;
+    let mut prepared = String::with_capacity(text.len() + 16);
+    let mut rest = &lines[..];
+    while let [line, ..] = rest {
+        let prefix = container_prefix(line);
+        let (lead, content) = line.split_at(prefix.too_deep.unwrap_or(prefix.length));
+        let mut taken = 1;
+        prepared.push_str(lead);
+        if prefix.too_deep.is_some() {
+            prepared.push(TOO_DEEP);
+            prepared.push_str(content);
+        } else if ["<details", "</details"].iter().any(|tag| starts_with_tag(content, tag)) {
+            taken = lines_to_summary_end(rest);
+            prepared.push_str(OWN_LINE_HEADING);
+            prepared.push_str(content);
+            rest[1..taken].iter().for_each(|line| prepared.extend([JOINED].into_iter().chain(line.chars())));
+        } else if let Some(tag) = content.strip_prefix('<').filter(|tag| !is_autolink(tag)) {
+            prepared.push(ANGLE);
+            prepared.push_str(tag);
+        } else {
+            if stands_alone(line, content) {
+                prepared.push_str(OWN_LINE_HEADING);
+            }
+            prepared.push_str(content);
+        }
+        prepared.push('\n');
+        rest = &rest[taken..];
+    }
+    Ok(prepared)
+}
+
+pub(super) fn restore(text: &str) -> Cow<'_, str> {
+    if !text.bytes().any(|byte| (1..=4).contains(&byte)) {
+        return text.into();
+    }
+    let text = text.replace(OWN_LINE_HEADING, "").replace([OWN_LINE, TOO_DEEP], "");
+    text.replace(ANGLE, "<").replace(JOINED, "\n").into()
+}
+
+pub(super) fn count_line_ends(prepared: &str) -> usize {
+    prepared.bytes().filter(|&byte| byte == b'\n' || byte == JOINED as u8).count()
+}
+
+/// Text without the escape sequences that colour a terminal.
+pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
+    let after_code = |part| {
+        let part = str::trim_start_matches(part, |c: char| c.is_ascii_digit() || c == ';');
+        part.strip_prefix(['m', 'K']).unwrap_or(part)
+    };
+    [first].into_iter().chain(rest.split("\u{1b}[").map(after_code)).collect::<String>().into()
+}
+
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    without_colours(text).replace(is_unprintable, "\u{fffd}").into()
+}
+
+/// The indentation, quote marks and list bullets that a line starts with.
+pub(super) struct Prefix {
+    pub length: usize,
+    /// Where they pass the limit on nesting.
+    too_deep: Option<usize>,
+}
+
+pub(super) fn container_prefix(line: &str) -> Prefix {
+    let (mut rest, mut depth, mut too_deep) = (line.trim_start_matches([' ', '\t']), 0, None);
+    while let Some(after) = after_container_mark(rest) {
+        let at = line.len() - rest.len();
+        if depth > MOST_NESTING || at > MOST_LIST_INDENT {
+            too_deep = too_deep.or(Some(at));
+        }
+        depth += 1;
+        rest = after.trim_start_matches([' ', '\t']);
+    }
+    let is_rule = || ['-', '*'].iter().any(|&mark| depth > 2 && line.chars().all(|c| c == mark || c == ' '));
+    Prefix { length: line.len() - rest.len(), too_deep: too_deep.filter(|_| !is_rule()) }
+}
+
+fn after_container_mark(text: &str) -> Option<&str> {
+    if let Some(label) = text.strip_prefix("[^") {
+        return label.split_once(']')?.1.strip_prefix(':');
+    }
+    let after_digits = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let bullets: &[char] = if after_digits.len() == text.len() { &['-', '*', '+'] } else { &['.', ')'] };
+    let after_bullet =
+        after_digits.strip_prefix(bullets).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']));
+    text.strip_prefix('>').or(after_bullet)
+}
+
+fn stands_alone(line: &str, content: &str) -> bool {
+    let might = content.starts_with([':', '\\', '&']) || !content.starts_with(|c: char| c.is_ascii_graphic());
+    might && !matches!(Marker::of(line), Marker::Plain | Marker::Unknown | Marker::Suspect)
+}
+
+pub(super) fn starts_with_tag(text: &str, tag: &str) -> bool {
+    text.split_at_checked(tag.len())
+        .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(tag) && rest.starts_with(['>', ' ']))
+}
+
+fn is_autolink(tag: &str) -> bool {
+    let inside = tag.split_once('>').map_or("", |(inside, _)| inside);
+    !inside.contains(' ') && inside.starts_with(char::is_alphanumeric) && inside.contains([':', '@'])
+}
+
+/// How many lines hold a `<details>` and its summary, which people spread over several.
+fn lines_to_summary_end(lines: &[Cow<str>]) -> usize {
+    let mut opened = false;
+    for (index, line) in lines.iter().take(6).enumerate() {
+        let line = line.trim().to_ascii_lowercase();
+        opened |= line.starts_with("<summary") || (index == 0 && line.contains("<summary"));
+        if line.contains("```")
+            || line.contains("~~~")
+            || line.contains("::")
+            || !(opened || index == 0 || line.is_empty())
+        {
+            break;
+        }
+        if line.contains("</summary>") {
+            return index + 1;
+        }
+    }
+    1
+}
+
+/// The parser fills short rows with empty cells, so a few kilobytes can ask for millions.
+fn check_table_cells(lines: &[Cow<str>]) -> Result<()> {
+    let (mut columns, mut cells) = (0, 0);
+    for (index, line) in lines.iter().enumerate() {
+        if line.trim_matches([' ', '\t']).is_empty() || matches!(line.trim_end_matches(' '), ">" | "> >") {
+            columns = 0;
+        } else if line.contains('|') && line.bytes().all(|byte| b" \t>|:-".contains(&byte)) {
+            columns = columns.max(line.split('|').filter(|cell| cell.contains('-')).count());
+        }
+        cells += columns;
+        if cells > MOST_TABLE_CELLS {
+            let fix = format!("The tables pass the limit of {MOST_TABLE_CELLS} cells. Attach the data as a file.");
+            return Err(Problem::invalid("body", fix).at_line(index + 1));
+        }
+    }
+    Ok(())
+}

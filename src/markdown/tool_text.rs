@@ -1,0 +1,45 @@
+//! Making a program's output safe to put in a post, where it must neither be refused nor act as markup.
+
+use super::marker::{Marker, is_colon};
+use super::source::{lines, printable};
+
+/// Text that `check_plain` and the model accept: no marker, comment or control character.
+pub fn inert(text: &str) -> String {
+    let defused = defuse(text, |marker| *marker != Marker::Plain);
+    defused.replace("<!--", "<! --")
+}
+
+/// A fenced block that shows the text, whatever it holds. It ends with a line end.
+pub fn code_block(text: &str) -> String {
+    let text = defuse(text.trim_end(), Marker::asks_for_secrecy);
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}\n")
+}
+
+/// Markdown that shows the text as it is, on one line.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in inert(&text.split_whitespace().collect::<Vec<_>>().join(" ")).chars() {
+        if "\\`*_[]<>|&~#".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+fn defuse(text: &str, offends: impl Fn(&Marker) -> bool) -> String {
+    let defused = lines(text).map(printable).map(|line| {
+        if !offends(&Marker::of(&line)) {
+            return line.into_owned();
+        }
+        let dotted = line.replace(is_colon, "·");
+        if offends(&Marker::of(&dotted)) {
+            line.replace(|c: char| !c.is_alphanumeric() || is_colon(c), " ")
+        } else {
+            dotted
+        }
+    });
+    defused.collect::<Vec<_>>().join("\n")
+}
