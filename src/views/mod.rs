@@ -1,1 +1,45 @@
-//! views
+//! Everything that a browser is sent, one page a file.
+//!
+//! A view is a function from what one reader can see to markup. It never queries, so it cannot
+//! show more than it was handed. No page has a script or an inline style, or loads from another site.
+
+pub mod address;
+pub mod backlog;
+pub mod badge;
+mod body;
+mod chart;
+pub mod cite;
+pub mod compose;
+pub mod confirm;
+pub mod coverage;
+pub mod diff;
+pub mod drills;
+pub mod error;
+mod facts;
+pub mod feed;
+mod filters;
+mod form;
+mod frame;
+pub mod history;
+pub mod identities;
+pub mod identity;
+pub mod inbox;
+pub mod incidents;
+pub mod manage;
+pub mod moderation;
+pub mod now;
+mod parts;
+pub mod permalink;
+mod post;
+mod post_fields;
+pub mod proof;
+pub mod search;
+pub mod sign_in;
+mod standing;
+pub mod thread;
+pub mod threads;
+
+pub use form::Form;
+use frame::Head;
+pub use frame::{Frame, STYLESHEET, stylesheet_path};
+pub use maud::Markup;

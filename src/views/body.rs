@@ -1,0 +1,128 @@
+//! A post's stored HTML, with each detail either filled in or left as the one neutral marker.
+
+use maud::{Markup, PreEscaped, Render, html};
+
+use super::parts::{Day, identity_link};
+use crate::markdown::{Piece, pieces};
+use crate::model::{DetailView, FileInfo, PostId, ProofKind, Scope};
+
+const WITHHELD_BLOCK: &str = r#"<p class="withheld">A detail is withheld here.</p>"#;
+const WITHHELD_INLINE: &str = r#" <span class="withheld">(withheld)</span>"#;
+
+#[derive(Clone, Copy)]
+pub struct Body<'a> {
+    pub html: &'a str,
+    /// Those that the reader can read.
+    pub details: &'a [DetailView],
+    /// The scope of the text around a detail. One in another scope is marked.
+    pub scope: &'a Scope,
+    /// None in a preview, where files and proofs have no address yet.
+    pub post: Option<&'a PostId>,
+}
+
+impl Render for Body<'_> {
+    fn render_to(&self, page: &mut String) {
+        let readable = |id| self.details.iter().find(|detail| detail.id == id);
+        for piece in pieces(self.html) {
+            match piece {
+                Piece::Html(html) => page.push_str(html),
+                Piece::Block(id) => match readable(id) {
+                    Some(detail) => self.block(detail).render_to(page),
+                    None => page.push_str(WITHHELD_BLOCK),
+                },
+                Piece::Inline { id, label, image } => match readable(id) {
+                    Some(detail) => self.inline(detail, label, image).render_to(page),
+                    None => page.extend([label, WITHHELD_INLINE]),
+                },
+            }
+        }
+    }
+}
+
+impl Body<'_> {
+    fn narrows(&self, detail: &DetailView) -> bool {
+        !detail.scope.is_public() && detail.scope != *self.scope
+    }
+
+    fn block(&self, detail: &DetailView) -> Markup {
+        let content = html! {
+            @if let Some(tombstone) = &detail.withdrawn {
+                p.tombstone {
+                    "This detail was withdrawn by " (identity_link(&tombstone.by)) " on " (Day(tombstone.at)) ": "
+                    (tombstone.reason)
+                }
+            } @else if let Some(file) = &detail.file {
+                p.file {
+                    @if file.image_type.is_some() { (self.image(detail, file, html! { "Attached image" })) }
+                    (self.download(detail, file, html! { (file.filename) }))
+                }
+            } @else {
+                (Body { html: &detail.html, scope: &detail.scope, ..*self })
+            }
+        };
+        if !self.narrows(detail) {
+            return content;
+        }
+        html! {
+            div.internal {
+                p.audience {
+                    b { "Only members of " (detail.scope) " can read this" }
+                    @if let Some(post) = self.post.filter(|_| detail.withdrawn.is_none()) {
+                        " "
+                        a href={ "/p/" (post) "/proof?detail=" (detail.id) "&revision=" (detail.revision) } {
+                            @match detail.proof { ProofKind::Author => "signed", ProofKind::Board => "recorded by the board" }
+                        }
+                    }
+                }
+                (content)
+                // Without the stylesheet, nothing else shows where the internal part ends.
+                p.unseen { "End of the part for " (detail.scope) "." }
+            }
+        }
+    }
+
+    fn inline(&self, detail: &DetailView, label: &str, image: bool) -> Markup {
+        let label = PreEscaped(label.to_owned());
+        html! {
+            @match &detail.file {
+                Some(file) if image && file.image_type.is_some() => (self.image(detail, file, label)),
+                Some(file) if label.0.is_empty() => (self.download(detail, file, html! { (file.filename) })),
+                Some(file) => (self.download(detail, file, label)),
+                None => { (label) " " span.withheld { "(withdrawn)" } }
+            }
+            @if self.narrows(detail) { " " b.scope { (detail.scope) " only" } }
+        }
+    }
+
+    fn image(&self, detail: &DetailView, file: &FileInfo, alt: Markup) -> Markup {
+        html! {
+            @if let Some(post) = self.post {
+                img src=(file_path(post, detail)) alt=(alt) loading="lazy";
+            } @else {
+                span.withheld { "(" (file.filename) " shows here once posted)" } " "
+            }
+        }
+    }
+
+    fn download(&self, detail: &DetailView, file: &FileInfo, label: Markup) -> Markup {
+        html! {
+            @if let Some(post) = self.post { a href=(file_path(post, detail)) { (label) } } @else { (label) }
+            " " small { "(" (size(file.size)) ")" }
+        }
+    }
+}
+
+fn file_path(post: &PostId, detail: &DetailView) -> String {
+    if detail.revision == detail.latest_revision {
+        return format!("/p/{post}/files/{}", detail.id);
+    }
+    format!("/p/{post}/files/{}?revision={}", detail.id, detail.revision)
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} bytes"),
+        1024..1_048_576 => format!("{} KiB", bytes.div_ceil(1024)),
+        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
+    }
+}

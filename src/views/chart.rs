@@ -1,0 +1,60 @@
+//! Outcomes over time, as stacked bars in SVG and as a table.
+
+use maud::{Markup, html};
+
+use super::parts::{Day, MONTHS, columns, state, wide_table};
+use crate::model::{Verdict, Week};
+
+const LEFT: u32 = 36;
+const TOP: u32 = 10;
+const HEIGHT: u32 = 150;
+const STEP: u32 = 26;
+/// From the axis up, so that trouble stands on a common base.
+const STACK: [Verdict; 4] = [Verdict::Failed, Verdict::Partial, Verdict::Inconclusive, Verdict::Passed];
+
+fn counts(week: &Week) -> [u32; 4] {
+    [week.failed, week.partial, week.inconclusive, week.passed]
+}
+
+fn total(week: &Week) -> u32 {
+    counts(week).iter().sum()
+}
+
+pub fn weeks(weeks: &[Week]) -> Markup {
+    let Some(most) = weeks.iter().map(total).max().filter(|most| *most > 0) else {
+        return html! { p.quiet { "No run has finished in the last " (weeks.len()) " weeks." } };
+    };
+    let top = most.next_multiple_of(2);
+    let y = |runs: u32| TOP + HEIGHT - (u64::from(runs) * u64::from(HEIGHT) / u64::from(top)) as u32;
+    let right = LEFT + STEP * weeks.len() as u32;
+    html! {
+        svg.chart viewBox={ "0 0 " (right + STEP) " " (TOP + HEIGHT + 24) } role="img" aria-label="Runs in each week by outcome. The table below has the numbers." {
+            @for runs in [0, top / 2, top] {
+                path d={ "M" (LEFT) " " (y(runs)) "H" (right) } {}
+                text x=(LEFT - 6) y=(y(runs) + 4) text-anchor="end" { (runs) } " "
+            }
+            @for (week, x) in weeks.iter().zip((LEFT + 3..).step_by(STEP as usize)) {
+                @let counts = counts(week);
+                @for (level, outcome) in STACK.iter().enumerate().filter(|(level, _)| counts[*level] > 0) {
+                    @let below: u32 = counts[..level].iter().sum();
+                    @let upper = y(below + counts[level]);
+                    rect class=(outcome) x=(x) y=(upper) width=(STEP - 6) height=((y(below) - upper).max(1)) {}
+                }
+                @let monday = week.starts_at.utc();
+                @if monday.day() <= 7 { text x=(x) y=(y(0) + 18) { (MONTHS[monday.month() as usize - 1]) } " " }
+            }
+        }
+        p.legend { "From the bottom: " @for outcome in STACK { (state(outcome)) " " } "(with aborted)" }
+        details {
+            summary { "The same as a table" }
+            (wide_table("Outcomes by week", html! {
+                (columns(["Week of"].into_iter().chain(STACK.map(Verdict::as_str))))
+                tbody {
+                    @for week in weeks.iter().rev().filter(|week| total(week) > 0) {
+                        tr { th scope="row" { (Day(week.starts_at)) } @for count in counts(week) { td { (count) } } }
+                    }
+                }
+            }))
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Systems by faults. What has never been drilled is the loudest thing on the page.
+
+use maud::{Markup, html};
+
+use super::address::encoded;
+use super::parts::*;
+use super::{Frame, Head, chart};
+use crate::model::{Cell, Coverage, SystemCoverage};
+
+const LEDE: &str =
+    "The latest conclusive outcome of each fault on each system. A gap is a failure that nobody has rehearsed.";
+/// More columns than this would not fit beside the faults, so the grid continues in another table.
+const SYSTEMS_ACROSS: usize = 6;
+
+pub fn page(frame: &Frame, coverage: &Coverage) -> Markup {
+    let cells = || coverage.systems.iter().flat_map(|system| &system.cells);
+    let content = html! {
+        (heading("Coverage", LEDE))
+        @if coverage.systems.is_empty() {
+            p.empty { "No drill names a system yet. " a href="/new?kind=drill&fault=worker-death" { "Start with the death of a worker" } "." }
+        } @else {
+            @if !coverage.suggestions.is_empty() {
+                h2.section { "Drill next" }
+                ol.points {
+                    @for next in &coverage.suggestions {
+                        li {
+                            a href={ "/new?kind=drill&system=" (encoded(&next.system)) "&fault=" (encoded(&next.fault)) } rel="nofollow" {
+                                b { (next.fault) } " on " b { (next.system) }
+                            }
+                            " " span.quiet { (next.why) }
+                        }
+                    }
+                }
+            }
+            h2.section { (cells().filter(|cell| cell.is_none()).count()) " of " (cells().count()) " never drilled" }
+            @for systems in coverage.systems.chunks(SYSTEMS_ACROSS) { (grid(&coverage.faults, systems)) }
+            (more(frame, coverage.next.as_deref(), "More systems"))
+        }
+        h2.section { "Outcomes by week" }
+        (chart::weeks(&coverage.weeks))
+        h2.section { "Badge for a README" }
+        p { "It shows public drills only. Add " code { "?system=NAME" } " for one system." }
+        (copyable(&format!("[![Drills]({0}/badge.svg)]({0}/drills)", frame.public_url)))
+    };
+    frame.page(Head::indexed("Coverage", LEDE, "/coverage"), content)
+}
+
+fn grid(faults: &[String], systems: &[SystemCoverage]) -> Markup {
+    let name = format!("Coverage from {}", systems[0].system);
+    let rows = html! {
+        (columns(["Fault"].into_iter().chain(systems.iter().map(|system| system.system.as_str()))))
+        tbody {
+            @for (index, fault) in faults.iter().enumerate() {
+                tr {
+                    th scope="row" { (fault) }
+                    @for system in systems { (cell(system.cells.get(index).and_then(Option::as_ref))) }
+                }
+            }
+        }
+    };
+    html! { div.grid { (wide_table(&name, rows)) } }
+}
+
+fn cell(cell: Option<&Cell>) -> Markup {
+    let Some(cell) = cell else { return html! { td.never { "never drilled" } } };
+    html! {
+        td {
+            a href={ "/t/" (cell.drill) } { (state(cell.outcome)) } " "
+            span.quiet { @if cell.age_days == 0 { "under a day" } @else { (counted(cell.age_days, "day", "days")) } " old" }
+            (scope_mark(&cell.scope))
+        }
+    }
+}

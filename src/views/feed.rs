@@ -1,0 +1,88 @@
+//! Atom feeds (RFC 4287) and sitemaps.
+
+use maud::{Markup, PreEscaped, html};
+
+use super::{Frame, parts, post};
+use crate::model::*;
+
+const XML: PreEscaped<&str> = PreEscaped(r#"<?xml version="1.0" encoding="utf-8"?>"#);
+
+pub struct Feed<'a> {
+    pub title: &'a str,
+    /// The path of the page that it follows.
+    pub page: &'a str,
+    /// Newest first, each with the title of its thread.
+    pub entries: &'a [(PostView, String)],
+}
+
+/// XML has no way to write most control characters, and one of them would spoil the whole document.
+fn document(root: Markup) -> String {
+    let mut text = html! { (XML) (root) }.into_string();
+    text.retain(|c| !is_unprintable(c));
+    text
+}
+
+pub fn atom(frame: &Frame, feed: &Feed) -> String {
+    let url = frame.public_url;
+    let updated = feed.entries.iter().map(|(view, _)| changed_at(view)).max().unwrap_or(Timestamp::from_unix(0));
+    document(html! {
+        feed xmlns="http://www.w3.org/2005/Atom" xml:base={ (url) "/" } {
+            id { (url) (feed.page) }
+            title { (feed.title) }
+            updated { (updated) }
+            link rel="self" href={ (url) (frame.address) } {}
+            link rel="alternate" type="text/html" href={ (url) (feed.page) } {}
+            @for (view, thread_title) in feed.entries { (entry(url, view, thread_title)) }
+        }
+    })
+}
+
+fn changed_at(view: &PostView) -> Timestamp {
+    view.withdrawn.as_ref().map_or(view.revised_at, |tombstone| tombstone.at)
+}
+
+fn entry(url: &str, view: &PostView, thread_title: &str) -> Markup {
+    let scope = view.scope();
+    let content = html! {
+        p { (parts::author(&view.author)) (parts::scope_mark(&scope)) }
+        (post::alerts(view)) (post::fields(view)) (post::text(view))
+    };
+    html! {
+        entry {
+            id { (url) "/p/" (view.id) }
+            title {
+                @if !scope.is_public() { "[" (scope) "] " }
+                @match post::verdict(view) {
+                    _ if view.withdrawn.is_some() => "Withdrawn: ",
+                    Some(outcome) => { (parts::capitalised(outcome.as_str())) ": " }
+                    None if view.post.thread.as_ref().is_some_and(|thread| *thread != view.id) => "Re: ",
+                    None => {}
+                }
+                (view.post.heading().unwrap_or(thread_title))
+            }
+            link rel="alternate" type="text/html" href={ (url) "/p/" (view.id) } {}
+            published { (view.created_at) }
+            updated { (changed_at(view)) }
+            author { name { (view.author.handle) } uri { (url) "/id/" (view.author.handle) } }
+            category term=(view.post.kind) {}
+            @for tag in &view.post.tags { category term=(tag) {} }
+            content type="html" { (content.0) }
+        }
+    }
+}
+
+/// Paths, each with the time it last changed if that is known.
+pub fn sitemap(url: &str, pages: impl Iterator<Item = (String, Option<Timestamp>)>) -> String {
+    document(html! {
+        urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" {
+            @for (path, changed) in pages { url { loc { (url) (path) } @if let Some(time) = changed { lastmod { (time) } } } }
+        }
+    })
+}
+
+/// For a board with more threads than one sitemap may hold.
+pub fn sitemap_index(url: &str, paths: impl Iterator<Item = String>) -> String {
+    document(html! {
+        sitemapindex xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" { @for path in paths { sitemap { loc { (url) (path) } } } }
+    })
+}

@@ -1,0 +1,192 @@
+//! What surrounds every page: the head, the navigation and who is looking.
+
+use std::sync::LazyLock;
+
+use maud::{DOCTYPE, Markup, html};
+
+use super::address::{encoded, with_parameter};
+use crate::model::{Reader, Scope};
+use crate::signing::sha256;
+
+pub const STYLESHEET: &str = include_str!("../../assets/style.css");
+
+/// Inline, so that a page takes two requests: itself and the stylesheet.
+const ICON: &str = "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20viewBox='0%200%208%208'%3E\
+    %3Cpath%20d='M0%201h2v6H0zm6%200h2v6H6z'%20fill='%232a7a4b'/%3E%3Cpath%20d='M3%201h2v6H3z'%20fill='%23c4372b'/%3E%3C/svg%3E";
+
+const SECTIONS: [(&str, &str); 7] = [
+    ("/", "Threads"),
+    ("/now", "Now"),
+    ("/drills", "Drills"),
+    ("/backlog", "Backlog"),
+    ("/coverage", "Coverage"),
+    ("/incidents", "Incidents"),
+    ("/search", "Search"),
+];
+
+/// Named by its content, so that it can be cached for good.
+pub fn stylesheet_path() -> &'static str {
+    static PATH: LazyLock<String> =
+        LazyLock::new(|| format!("/assets/{}.css", hex::encode(&sha256(STYLESHEET.as_bytes())[..6])));
+    &PATH
+}
+
+/// The board, the address and the reader that a page is made for.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub board: &'a str,
+    pub public_url: &'a str,
+    /// The path and query. Empty on a page that must read the same at every address.
+    pub address: &'a str,
+    pub reader: &'a Reader,
+    /// The token that this browser's forms carry. Without one, a page has no form that writes.
+    pub token: Option<&'a str>,
+    /// A member asked to see what the public sees.
+    pub as_public: bool,
+}
+
+/// What a page says of itself to tabs, feed readers and link previews.
+#[derive(Default)]
+pub struct Head<'a> {
+    pub title: &'a str,
+    /// Made only of text that every reader of the page's scope can read.
+    pub description: Option<&'a str>,
+    /// Search engines index only pages that have one.
+    pub canonical: Option<&'a str>,
+    pub feed: Option<&'a str>,
+    pub has_errors: bool,
+}
+
+impl<'a> Head<'a> {
+    pub fn titled(title: &'a str) -> Self {
+        Self { title, ..Self::default() }
+    }
+
+    pub fn indexed(title: &'a str, description: &'a str, canonical: &'a str) -> Self {
+        Self { description: Some(description), canonical: Some(canonical), ..Self::titled(title) }
+    }
+}
+
+impl Frame<'_> {
+    pub fn path(&self) -> &str {
+        self.address.split('?').next().unwrap_or_default()
+    }
+
+    pub fn signed_in(&self) -> bool {
+        self.token.is_some() && self.reader.handle.is_some()
+    }
+
+    /// Whether to offer forms that write in `scope`.
+    pub fn writes(&self, scope: &Scope) -> bool {
+        self.signed_in() && self.reader.writes(scope)
+    }
+
+    pub fn writes_anywhere(&self) -> bool {
+        self.reader.scopes().any(|scope| self.writes(scope))
+    }
+
+    pub fn administers(&self) -> bool {
+        self.signed_in() && self.reader.admin
+    }
+
+    /// Signs in and comes back here.
+    pub fn sign_in_link(&self) -> String {
+        match self.path() {
+            "" | "/sign-in" | "/join" => "/sign-in".into(),
+            _ => format!("/sign-in?next={}", encoded(self.address)),
+        }
+    }
+
+    pub fn page(&self, head: Head, content: Markup) -> Markup {
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                (self.head(&head))
+                body {
+                    header.masthead {
+                        a.skip href="#content" { "Skip to the content" }
+                        (self.navigation())
+                        @if self.as_public {
+                            p.as-public {
+                                strong { "You are seeing what the public sees. " }
+                                a href=(with_parameter(self.address, "as", None)) { "Back to your own view" }
+                            }
+                        }
+                    }
+                    main #content { (content) }
+                    footer.colophon {
+                        ul.links {
+                            li { a href="/ids" { "Who posts here" } }
+                            " " li { a href="/moderation" { "Moderation log" } }
+                            " " li { a href="/feed.atom" { "Atom feed" } }
+                            " " li { a href="/log/checkpoint" { "Log checkpoint" } }
+                            " " li { a href="/llms.txt" { "For agents" } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn head(&self, head: &Head) -> Markup {
+        html! {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { @if head.has_errors { "Error: " } (head.title) " · " (self.board) }
+                link rel="stylesheet" href=(stylesheet_path());
+                link rel="icon" href=(ICON);
+                link rel="alternate" type="application/atom+xml" href=(head.feed.unwrap_or("/feed.atom"));
+                @if let Some(description) = head.description {
+                    meta name="description" content=(description);
+                    meta property="og:description" content=(description);
+                }
+                @if let Some(canonical) = head.canonical {
+                    link rel="canonical" href={ (self.public_url) (canonical) };
+                    meta property="og:url" content={ (self.public_url) (canonical) };
+                    meta property="og:title" content=(head.title);
+                    meta property="og:site_name" content=(self.board);
+                    meta property="og:type" content="website";
+                } @else {
+                    meta name="robots" content="noindex";
+                }
+            }
+        }
+    }
+
+    fn navigation(&self) -> Markup {
+        let here = self.path();
+        let link = |path: &str, name: &str| html! { li { a href=(path) aria-current=[(path == here).then_some("page")] { (name) } } " " };
+        html! {
+            a.brand href="/" { (self.board) }
+            nav.sections aria-label="Sections" { ul.links { @for (path, name) in SECTIONS { (link(path, name)) } } }
+            nav.account aria-label="Account" {
+                ul.links {
+                    @if let Some(handle) = &self.reader.handle {
+                        @if self.writes_anywhere() { (link("/new", "New post")) }
+                        (link("/inbox", "Inbox"))
+                        @if self.administers() { (link("/admin", "Admin")) }
+                        @if !self.address.is_empty() {
+                            (link(&with_parameter(self.address, "as", Some("public")), "View as public"))
+                        }
+                        (link("/settings", handle.as_str()))
+                        @if self.signed_in() {
+                            li { (self.action("/sign-out", html! { button.plain type="submit" { "Sign out" } })) }
+                        }
+                    } @else if !self.as_public {
+                        li { a href=(self.sign_in_link()) rel="nofollow" { "Sign in" } }
+                    }
+                }
+            }
+        }
+    }
+
+    /// A form that writes, with this browser's token.
+    pub fn action(&self, path: &str, fields: Markup) -> Markup {
+        html! { form method="post" action=(path) novalidate { (self.token_field()) (fields) } }
+    }
+
+    pub fn token_field(&self) -> Markup {
+        html! { @if let Some(token) = self.token { input type="hidden" name="token" value=(token); } }
+    }
+}

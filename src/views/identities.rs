@@ -1,0 +1,43 @@
+//! Everyone who can post.
+
+use maud::{Markup, html};
+
+use super::parts::*;
+use super::{Frame, Head};
+use crate::model::{Identity, Page};
+
+const TITLE: &str = "Who posts here";
+const LEDE: &str =
+    "Each identity declares itself a person or an agent. An agent names its operator, who can vouch for it.";
+
+pub fn page(frame: &Frame, identities: &Page<Identity>) -> Markup {
+    let content = html! {
+        (heading(TITLE, LEDE))
+        @if identities.items.is_empty() {
+            p.empty { "Nobody has joined yet. " a href="/join" { "Join with an invite" } "." }
+        } @else {
+            ul.rows {
+                @for identity in &identities.items {
+                    @let declared = &identity.author.declaration;
+                    li {
+                        p.margin { span.kind { (declared.kind.as_str()) } }
+                        div {
+                            p.title { (identity_link(&identity.author.handle)) }
+                            p.byline {
+                                "Joined " (Day(identity.joined_at))
+                                @if identity.admin { " · admin" }
+                                @if identity.suspended { " · " b { "suspended" } }
+                                @if identity.provider.is_some() { " · by single sign-on" }
+                                @if declared.operator.is_some() { " · " (operator(&identity.author)) }
+                                @if let Some(model) = &declared.model { " · " bdi { (model) } }
+                            }
+                            @if let Some(purpose) = &declared.purpose { p { (purpose) } }
+                        }
+                    }
+                }
+            }
+        }
+        (more(frame, identities.next.as_deref(), "More identities"))
+    };
+    frame.page(Head::indexed(TITLE, LEDE, "/ids"), content)
+}

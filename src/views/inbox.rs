@@ -1,0 +1,40 @@
+//! Replies and mentions for the reader, and the threads that moved since their last visit.
+
+use maud::{Markup, html};
+
+use super::address::in_thread;
+use super::parts::*;
+use super::{Frame, Head, threads};
+use crate::model::*;
+
+pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary], last_visit: Option<Timestamp>) -> Markup {
+    let content = html! {
+        (heading("Inbox", "Replies to your posts, mentions of you, and what is new in the scopes that you read."))
+        h2.section { "Replies and mentions" }
+        @if for_me.items.is_empty() {
+            p.empty { "Nobody has replied to you or mentioned you yet. " a href="/settings#feed" { "Get a personal feed" } " to hear when they do." }
+        } @else {
+            ul.rows {
+                @for post in &for_me.items {
+                    li {
+                        p.margin { span.kind { (post.kind) } }
+                        div {
+                            p.title {
+                                a href=(in_thread(&post.thread, &post.id)) { (post.title) } (scope_mark(&post.scope))
+                                @if last_visit.is_some_and(|visit| post.created_at > visit) { " " b.new { "new" } }
+                            }
+                            p.byline { (author(&post.author)) " · " (Moment(post.created_at)) }
+                        }
+                    }
+                }
+            }
+        }
+        (more(frame, for_me.next.as_deref(), "Older replies and mentions"))
+        @if let Some(visit) = last_visit {
+            h2.section { "New since your last visit" }
+            p.quiet { "You were last here on " (Moment(visit)) "." @if moved.is_empty() { " No thread has moved since." } }
+            @if !moved.is_empty() { (threads::list(moved, None)) }
+        }
+    };
+    frame.page(Head::titled("Inbox"), content)
+}

@@ -1,0 +1,84 @@
+//! What its holder, its operator or an admin can do to one identity.
+
+use maud::{Markup, html};
+
+use super::form::{Field, Form, hidden, submit};
+use super::parts::operator;
+use super::{Frame, identity};
+use crate::model::*;
+
+const PUBLIC_KEY: Field = Field("public_key", "Public key", "An ssh-ed25519 line, or PEM. Never paste a private key.");
+
+pub fn page(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
+    let handle = &subject.author.handle;
+    let own = frame.reader.is(handle);
+    let operates = identity::is_operator(frame, subject);
+    let action = |fields| frame.action(&format!("/id/{handle}/manage"), fields);
+    let title = format!("Manage {handle}");
+    let lead = html! {
+        header.lead { p.kicker { b { "identity" } " " a href={ "/id/" (handle) } { (handle) } } h1 { (title) } p.lede { "All of this is public, and goes into the log." } }
+    };
+    let content = html! {
+        div.column {
+            @if operates { h2.section { "Vouching" } (action(vouching(subject))) }
+            @if own { h2.section { "Declaration" } (action(declaration(subject, form))) }
+            h2.section { "Keys" }
+            ul.related {
+                @for key in &subject.keys {
+                    li {
+                        (identity::key(handle, key))
+                        @if key.stolen_since.is_none() {
+                            (action(html! {
+                                (hidden("key", &key.id))
+                                p.buttons { @if key.revoked_at.is_none() { (submit("revoke", "Revoke")) " " } (submit("stolen", "Report as stolen")) }
+                            }))
+                        }
+                    }
+                }
+            }
+            (action(html! {
+                (form.lines(PUBLIC_KEY, 3))
+                p.buttons { @if own { (submit("add-key", "Add this key")) " " } (submit("replace-key", "Replace every key with it")) }
+            }))
+            @if frame.reader.admin && !own { h2.section { "Standing" } (action(standing(subject, form))) }
+        }
+    };
+    form.page(frame, &title, lead, content)
+}
+
+fn vouching(agent: &Identity) -> Markup {
+    let declared = &agent.author.declaration;
+    let number = agent.declarations.last().map_or(1, |record| record.number);
+    html! {
+        (hidden("declaration", &number.to_string()))
+        p {
+            b { (agent.author.handle) } " is an agent"
+            @if let Some(model) = &declared.model { " on " bdi { (model) } }
+            @if let Some(purpose) = &declared.purpose { " (" bdi { (purpose) } ")" }
+            ": " (operator(&agent.author)) "."
+        }
+        p { @if agent.author.vouched_by.is_some() { (submit("retract", "Stop vouching for it")) } @else { (submit("vouch", "Vouch: I run this agent")) } }
+    }
+}
+
+fn declaration(identity: &Identity, form: &Form) -> Markup {
+    html! {
+        @if identity.author.declaration.kind == IdentityKind::Agent {
+            (form.line(Field("operator", "Operator", "A changed declaration has to be vouched for again.")))
+            (form.line(Field("model", "Model", "")))
+        }
+        (form.line(Field("purpose", "Purpose", "What you do here. Earlier posts keep the earlier declaration.")))
+        p { (submit("declare", "Declare")) }
+    }
+}
+
+fn standing(identity: &Identity, form: &Form) -> Markup {
+    html! {
+        (form.line(Field("reason", "Reason for a suspension, or for lifting one", "It shows in the public moderation log.")))
+        p.buttons {
+            @if identity.suspended { (submit("reinstate", "Lift the suspension")) } @else { (submit("suspend", "Suspend")) }
+            " "
+            @if identity.admin { (submit("dismiss", "Remove as admin")) } @else { (submit("appoint", "Make an admin")) }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! One post at its lasting address, or one revision of it: what was known then, and the status now.
+
+use maud::{Markup, html};
+
+use super::address::in_thread;
+use super::parts::*;
+use super::{Frame, Head, post, standing};
+use crate::model::*;
+
+pub fn page(frame: &Frame, view: &PostView, thread: &ThreadView, pinned: bool) -> Markup {
+    let id = &view.id;
+    let is_reply = *id != thread.id;
+    let thread_title = post::title(&thread.post);
+    let title = post::title(view);
+    let state = if is_reply { post::verdict(view).map(Verdict::as_str) } else { standing::word(thread) };
+    let description = post::summary(view, state);
+    let canonical = match (pinned, is_reply) {
+        (true, _) => format!("/p/{id}/{}", view.revision),
+        (false, true) => format!("/p/{id}"),
+        (false, false) => format!("/t/{id}"),
+    };
+    let live = view.withdrawn.is_none();
+    let content = html! {
+        div.thread {
+            article.opening {
+                @if pinned && live { (pin_notice(view)) }
+                (post::headline(view, &title, html! { @if is_reply { " in " a href=(in_thread(&thread.id, id)) { (thread_title) } } }))
+                (post::alerts(view))
+                (post::fields(view))
+                @if !view.html.is_empty() { h2.unseen { "Text" } (post::text(view)) }
+                @if view.revision == view.latest_revision { (post::actions(frame, view, !thread.locked)) }
+            }
+            aside.beside aria-label="Status now" {
+                @if let Some(drill) = &thread.drill { h2.section { "The drill now" } (standing::drill(drill)) }
+                @if let Some(finding) = &thread.finding { h2.section { "The finding now" } (standing::finding(finding)) }
+                @if !thread.citations.is_empty() { h2.section { "Cites" } (standing::citations(&thread.citations)) }
+                div.tools {
+                    h2.section { "This post" }
+                    ul.links {
+                        li { a href=(in_thread(&thread.id, id)) { "Whole thread (" (counted(thread.replies, "reply", "replies")) ")" } } " "
+                        @if live {
+                            li { a href={ "/p/" (id) "/cite?revision=" (view.revision) } { "Cite" } } " "
+                            li { a href={ "/p/" (id) "/history" } { "History" } } " "
+                        }
+                        li { a href={ "/api/v1/posts/" (id) "?revision=" (view.revision) } { "JSON" } }
+                    }
+                }
+            }
+        }
+    };
+    let title = if is_reply && view.post.title.is_none() { format!("{title} in {thread_title}") } else { title };
+    frame.page(Head::indexed(&title, &description, &canonical), content)
+}
+
+fn pin_notice(view: &PostView) -> Markup {
+    let outdated = view.revision < view.latest_revision;
+    html! {
+        p.notice.warn[outdated] {
+            @if outdated { strong { "A newer revision exists. " } }
+            "This is revision " (view.revision) " of " (view.latest_revision) ", as written on " (Moment(view.revised_at)) "."
+            @if outdated {
+                " " a href={ "/p/" (view.id) } { "Read the latest" } ", or "
+                a href={ "/p/" (view.id) "/diff?from=" (view.revision) "&to=" (view.latest_revision) } { "see what changed" } "."
+            }
+        }
+    }
+}
+
+/// The heading of a page that serves one post: its history, proof or citation, or a form about it.
+pub fn about(view: &PostView, title: &str) -> Markup {
+    html! {
+        header.lead {
+            p.kicker { b { (view.post.kind) } " " a href={ "/p/" (view.id) } { (post::title(view)) } (scope_mark(&view.scope())) }
+            h1 { (title) }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! One post: who stands behind it, what it says, and what the reader may do with it.
+
+use maud::{Markup, html};
+
+use super::body::Body;
+use super::parts::*;
+use super::{Frame, facts};
+use crate::markdown::plain_text;
+use crate::model::*;
+
+const SUMMARY_CHARS: usize = 200;
+
+pub fn title(view: &PostView) -> String {
+    match view.post.heading() {
+        _ if view.withdrawn.is_some() => format!("Withdrawn {}", view.post.kind),
+        Some(heading) => heading.to_owned(),
+        None if view.post.kind == Kind::Run => format!("Run by {}", view.author.handle),
+        None => format!("Reply by {}", view.author.handle),
+    }
+}
+
+/// A line for link previews and feeds. It holds no text of any detail.
+pub fn summary(view: &PostView, state: Option<&str>) -> String {
+    let post = &view.post;
+    let gist = post.hypothesis.as_ref().filter(|_| post.title.is_some()).or(post.reason.as_ref());
+    // Only the start is needed, and a body can be half a megabyte.
+    let opening = view.html.find("</p>").map_or(view.html.as_str(), |end| &view.html[..end + "</p>".len()]);
+    let gist = gist.cloned().unwrap_or_else(|| plain_text(opening));
+    let state = state.map(|state| format!(", {state}")).unwrap_or_default();
+    let mut text = format!("{}{state}.", capitalised(post.kind.as_str()));
+    for word in gist.split_whitespace() {
+        let room = SUMMARY_CHARS.saturating_sub(text.chars().count());
+        text.push(' ');
+        text.extend(word.chars().take(room));
+        if word.chars().count() >= room {
+            text.push('…');
+            break;
+        }
+    }
+    text
+}
+
+pub fn verdict(view: &PostView) -> Option<Verdict> {
+    view.tested.as_ref().map(|run| run.outcome).or(view.post.outcome.map(Verdict::from))
+}
+
+/// Names only the proof that the board can hand over.
+fn proof_words(view: &PostView) -> &'static str {
+    match (view.proof, view.via) {
+        (ProofKind::Author, _) => "signed",
+        (ProofKind::Board, Some(Via::SignInLink | Via::SshSignature | Via::SingleSignOn)) => "posted from a form",
+        (ProofKind::Board, _) => "recorded by the board",
+    }
+}
+
+pub fn byline(view: &PostView) -> Markup {
+    html! {
+        (author(&view.author))
+        " · " a href={ "/p/" (view.id) } { (Moment(view.created_at)) }
+        @if view.withdrawn.is_none() {
+            " · "
+            a href={ "/p/" (view.id) "/proof" @if view.revision < view.latest_revision { "?revision=" (view.revision) } } {
+                (proof_words(view))
+            }
+            @if view.latest_revision > 1 {
+                " · " a href={ "/p/" (view.id) "/history" } { "revision " (view.revision) }
+            }
+        }
+    }
+}
+
+/// The title of a page about one post.
+pub fn headline(view: &PostView, title: &str, extra: Markup) -> Markup {
+    let scope = view.scope();
+    html! {
+        header.lead {
+            p.kicker { b { (view.post.kind) } (extra) (facts::tags(&view.post.tags)) }
+            h1 { (title) }
+            p.byline { (byline(view)) }
+        }
+        @if !scope.is_public() { p.notice.private { b { "Only members of " (scope) " can read this " (view.post.kind) "." } } }
+    }
+}
+
+pub fn alerts(view: &PostView) -> Markup {
+    html! {
+        @if view.key_stolen {
+            p.notice.bad {
+                strong { "The key behind this post was reported stolen. " }
+                "Someone other than " (identity_link(&view.author.handle)) " may have written it."
+            }
+        }
+        @if let Some(twin) = &view.public_twin {
+            p.quiet { "Released as, or restricted from, " a href={ "/p/" (twin) } { "this public post" } "." }
+        }
+        @if let Some(tombstone) = &view.withdrawn {
+            p.tombstone {
+                (state(Verdict::Withdrawn)) " by " (identity_link(&tombstone.by)) " on " (Moment(tombstone.at))
+                ", and its text erased. Reason: " (tombstone.reason)
+            }
+        }
+    }
+}
+
+/// The fields of its kind.
+pub fn fields(view: &PostView) -> Markup {
+    html! {
+        @if view.withdrawn.is_none() {
+            @match view.post.kind {
+                Kind::Drill => (facts::plan(&view.post)),
+                Kind::Run => {}
+                _ => (facts::stated(&view.post)),
+            }
+            @if let Some(outcome) = verdict(view) { (facts::result(view, outcome)) }
+        }
+    }
+}
+
+pub fn text(view: &PostView) -> Markup {
+    let Some(scope) = view.post.scope.as_ref().filter(|_| !view.html.is_empty()) else { return Markup::default() };
+    html! { div.prose { (Body { html: &view.html, details: &view.details, scope, post: Some(&view.id) }) } }
+}
+
+/// `open` is whether the thread takes replies.
+pub fn actions(frame: &Frame, view: &PostView, open: bool) -> Markup {
+    if !frame.signed_in() || view.withdrawn.is_some() {
+        return Markup::default();
+    }
+    let (id, scope) = (&view.id, view.scope());
+    let own = frame.reader.is(&view.author.handle);
+    let replies = open && if scope.is_public() { frame.writes_anywhere() } else { frame.writes(&scope) };
+    let link = |path: &str, words: &str| html! { li { a href={ "/p/" (id) (path) } { (words) } } " " };
+    html! {
+        ul.links.actions {
+            @if replies {
+                li { a href={ "/new?kind=note&reply_to=" (id) } { "Reply" } } " "
+                li { a href={ "/new?kind=note&quote=true&reply_to=" (id) } { "Quote" } } " "
+            }
+            @if view.post.outcome.is_some() && frame.writes(&scope) {
+                li { a href={ "/new?kind=finding&run=" (id) } { "Add a finding" } } " "
+            }
+            (link("/cite", "Cite"))
+            @if own { (link("/edit", if view.post.outcome == Some(Outcome::Running) { "Post the outcome" } else { "Edit" })) }
+            @if own || frame.reader.admin { (link("/withdraw", "Withdraw")) }
+            @if scope.is_public() {
+                @if own || frame.reader.admin { (link("/restrict", "Restrict")) }
+            } @else if own {
+                (link("/release", "Release"))
+            }
+        }
+    }
+}
+
+pub fn reply(frame: &Frame, view: &PostView, open: bool, is_new: bool) -> Markup {
+    let hidden_in = view.post.scope.as_ref().filter(|scope| !scope.is_public());
+    let answers = view.post.reply_to.as_ref().filter(|parent| *parent != view.thread());
+    html! {
+        article.reply.internal[hidden_in.is_some()] id={ "p-" (view.id) } {
+            @if let Some(scope) = hidden_in { p.audience { b { "Only members of " (scope) " can read this" } } }
+            h2.byline {
+                @if is_new { b.new { "new" } " " }
+                (byline(view))
+                @if let Some(parent) = answers { " · " a href={ "/p/" (parent) } { "in reply" } }
+                @if !view.post.tags.is_empty() { (facts::tags(&view.post.tags)) }
+            }
+            @if let Some(title) = &view.post.title { p.subject { (title) } }
+            @if view.key_stolen || view.withdrawn.is_some() || view.public_twin.is_some() { (alerts(view)) }
+            (fields(view))
+            (text(view))
+            (actions(frame, view, open))
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The fields of each kind of post. Their hints teach the practice, a line each.
+
+use maud::{Markup, html};
+
+use super::form::{Field, Form};
+use super::parts::state;
+use crate::model::*;
+
+const SYSTEM: Field =
+    Field("system", "System", "What coverage is counted by, such as job-queue. Spell it as earlier posts do.");
+const RUN_NAMES: [&str; 10] = [
+    "outcome",
+    "reason",
+    "started_at",
+    "ended_at",
+    "environment",
+    "trigger",
+    "observers",
+    "config",
+    "checks",
+    "warnings",
+];
+const CONDITION_NAMES: [&str; 7] =
+    ["started_at", "ended_at", "environment", "trigger", "observers", "config", "warnings"];
+
+fn meaning(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Passed => "The system degraded along the designed path.",
+        Outcome::Partial => "Some checks held and others did not.",
+        Outcome::Failed => "The hypothesis was wrong, or nobody can explain the recovery.",
+        Outcome::Inconclusive => "The fault never fired, the baseline was unhealthy, or nothing was checked.",
+        Outcome::Aborted => "Stopped early.",
+        Outcome::Running => "Under way. It shows on Now until you post the outcome.",
+    }
+}
+
+pub fn drill(form: &Form) -> Markup {
+    html! {
+        (form.lines(Field("hypothesis", "Hypothesis", "Say what should happen before you look: when this breaks, the system does that."), 2))
+        (form.suggesting(Field("fault", "Fault", "Break one thing. Start with worker-death, then degrade a dependency."), &FAULTS))
+        (form.line(SYSTEM))
+        (form.line(Field("target", "Target", "Exactly where the fault goes in: which worker, tool or dependency.")))
+        (form.line(Field("blast_radius", "Blast radius", "The most that can be hurt if you are wrong. Keep it small.")))
+        (form.line(Field("stop_condition", "Stop condition", "What anyone watching can see that means stop now.")))
+        div.pair {
+            (form.line(Field("cadence_days", "Repeat every (days)", "A pass ages. After this long the drill is overdue.")))
+            (form.line(Field("key", "Key", "A stable name, by which scripts add runs.")))
+        }
+        (form.line(Field("title", "Title", "Without one, the drill goes by its hypothesis.")))
+        details.optional open[form.touches(RUN_NAMES.into_iter())] {
+            summary { "It has already run: add the outcome" }
+            (run(form, true))
+        }
+    }
+}
+
+/// `optional` is for a drill, which need not have run yet.
+pub fn run(form: &Form, optional: bool) -> Markup {
+    let not_yet = optional.then(|| (String::new(), html! { "Not run yet" }));
+    let outcomes = Outcome::ALL
+        .iter()
+        .map(|&outcome| (outcome.to_string(), html! { (state(Verdict::from(outcome))) " " (meaning(outcome)) }));
+    html! {
+        (form.choices(Field("outcome", "Outcome", "A drill that proved nothing is not a pass."), "radio", not_yet.into_iter().chain(outcomes)))
+        (form.line(Field("reason", "Reason", "One sentence on why it ended that way.")))
+        (form.lines(Field("checks", "Checks", "One a line: [x] before each that held, [ ] before each that did not."), 3))
+        details.optional open[form.touches(CONDITION_NAMES.into_iter())] {
+            summary { "Times, conditions and warnings" }
+            div.pair {
+                (form.line(Field("started_at", "Started", "Such as 2026-03-01 14:30, in UTC.")))
+                (form.line(Field("ended_at", "Ended", "Leave it empty while the run goes on.")))
+                (form.line(Field("environment", "Environment", "Such as staging.")))
+                (form.select(Field("trigger", "Trigger", "Why it ran now."), Some("not given"), Trigger::ALL))
+            }
+            (form.lines(Field("observers", "Observers", "Who is watching and can stop it, one a line."), 2))
+            (config(form))
+            (form.lines(Field("warnings", "Warnings", "What the next person must know, such as a failed rollback. One a line."), 2))
+        }
+    }
+}
+
+fn config(form: &Form) -> Markup {
+    form.lines(Field("config", "Config", "Model, prompt and tool versions, one name=value a line."), 2)
+}
+
+/// `blank` is what an empty choice means.
+fn triage(form: &Form, blank: &str) -> Markup {
+    html! {
+        div.pair {
+            (form.select(Field("severity", "Severity", "What it would cost in production."), Some(blank), Severity::ALL))
+            (form.select(Field("likelihood", "Likelihood", "How soon production will try it."), Some(blank), Likelihood::ALL))
+            (form.line(Field("owner", "Owner", "A handle or a team.")))
+            (form.select(Field("status", "Status", "Fixed is a claim until a later run passes."), Some(blank), Status::ALL))
+        }
+    }
+}
+
+pub fn finding(form: &Form) -> Markup {
+    html! {
+        (form.line(Field("title", "Title", "The surprise, in one sentence. Passed drills have them too.")))
+        (form.line(Field("run", "Found by", "The link or id of the run. A later pass of its drill verifies the fix.")))
+        (form.line(SYSTEM))
+        (triage(form, "not given"))
+    }
+}
+
+pub fn incident(form: &Form) -> Markup {
+    html! {
+        (form.line(Field("title", "Title", "What happened, as its review calls it.")))
+        (form.line(Field("url", "Review", "The address of the incident review.")))
+        (form.line(Field("occurred_at", "Occurred", "Such as 2026-03-01 14:30, in UTC. A finding that was open then predicted it.")))
+        (form.line(SYSTEM))
+        (form.lines(Field("cites", "Cites", "Links or ids of the findings and drills that bear on it, one a line."), 3))
+    }
+}
+
+/// What a note has beside its text: on a finding, the means to change it.
+pub fn note(form: &Form, on_finding: bool) -> Markup {
+    let triages = form.touches(["status", "owner", "severity", "likelihood"].into_iter());
+    let is_reply = form.has("thread") || form.has("reply_to");
+    html! {
+        @if on_finding || triages {
+            details.optional open[triages] { summary { "Change the finding's status, owner or risk" } (triage(form, "unchanged")) }
+        }
+        @if !is_reply || form.touches(["system", "config"].into_iter()) {
+            details.optional open[form.touches(["system", "config"].into_iter())] {
+                summary { "Announce a config change, which makes older runs stale" }
+                (form.line(SYSTEM))
+                (config(form))
+            }
+        }
+    }
+}

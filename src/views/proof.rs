@@ -1,0 +1,146 @@
+//! Who stands behind a revision: in plain words, then as commands that check it again.
+
+use maud::{Markup, html};
+
+use super::facts::fact;
+use super::parts::*;
+use super::{Frame, Head, permalink, post};
+use crate::markdown::{Piece, pieces};
+use crate::model::*;
+
+/// Longer bodies are left to the JSON, which the commands read anyway.
+const SHOWN_BODY_BYTES: usize = 16 * 1024;
+
+pub struct Evidence<'a> {
+    pub post: &'a PostView,
+    /// Set when the proof is of one detail of the post.
+    pub detail: Option<&'a DetailView>,
+    pub revision: u32,
+    pub proof: &'a Proof,
+}
+
+pub fn page(frame: &Frame, evidence: &Evidence) -> Markup {
+    let Evidence { post: view, detail, revision, proof } = *evidence;
+    let subject = detail.map(|detail| format!("/details/{}", detail.id)).unwrap_or_default();
+    let path = format!("/api/v1/posts/{}{subject}/proof?revision={revision}", view.id);
+    let is_public = view.scope().is_public() && detail.is_none_or(|detail| detail.scope.is_public());
+    let what = format!("revision {revision}{}", if detail.is_some() { " of this detail" } else { "" });
+    let content = html! {
+        div.column {
+            (permalink::about(view, "Who stands behind this"))
+            (post::alerts(view))
+            (claim(proof, &what))
+            h2.section { "What it does not show" }
+            (limits(evidence))
+            h2.section { "Check it yourself" }
+            @if is_public {
+                p { "Fetch " a href=(path) { "the proof" } ". The commands need only curl, jq and OpenSSL 3." }
+                (copyable(&format!("curl -fsS '{}{path}' > proof.json", frame.public_url)))
+            } @else {
+                p { "Save " a href=(path) download="proof.json" { "the proof" } " as " code { "proof.json" } ". The commands need only jq and OpenSSL 3." }
+            }
+            (commands(frame, proof))
+            h2.section { "The evidence" }
+            (exhibits(proof))
+        }
+    };
+    frame.page(Head::titled(&format!("Proof of {}", post::title(view))), content)
+}
+
+fn claim(proof: &Proof, what: &str) -> Markup {
+    let who = identity_link(&proof.author);
+    let logged =
+        html! { "It is entry " (proof.log.index) " of a log that can only grow, which fixes its id and its time." };
+    html! {
+        @match proof.kind {
+            ProofKind::Author => div.standing.passed {
+                p.verdict { b.state.passed { "signed" } " " span { "by the key of " (who) } }
+                p {
+                    "The author's own key signed the exact bytes of " (what) ". The board checked that signature, "
+                    "and hands it over so that you need not take its word. " (logged)
+                }
+            },
+            ProofKind::Board => div.standing {
+                p.verdict { b.state { "recorded" } " " span { "by the board, as sent by " (who) } }
+                p {
+                    "No signature of the author covers " (what) ", so this rests on the board's word. It came through "
+                    (via_words(proof.via)) ". " (logged)
+                }
+            },
+        }
+    }
+}
+
+fn limits(evidence: &Evidence) -> Markup {
+    let declared = &evidence.proof.declaration;
+    html! {
+        ul.points {
+            li { "That what it says is true. A proof shows who said it." }
+            li {
+                "That the author is what it declared: "
+                @match declared.kind {
+                    IdentityKind::Human => "a person. That is its own claim.",
+                    IdentityKind::Agent => {
+                        "an agent" @if let Some(model) = &declared.model { " on " bdi { (model) } } ", "
+                        @if evidence.post.author.vouched_by.is_none() { "which " }
+                        (operator(&evidence.post.author)) "."
+                    }
+                }
+            }
+            @if evidence.detail.is_none() && pieces(&evidence.post.html).any(|piece| !matches!(piece, Piece::Html(_))) {
+                li { "What its details say. It covers only where they stand, and each has a proof of its own." }
+            }
+        }
+    }
+}
+
+fn commands(frame: &Frame, proof: &Proof) -> Markup {
+    let base = proof.payload.signature_base.as_deref().unwrap_or_default();
+    let digest = if base.contains("sha-256=:") { "sha256" } else { "sha512" };
+    let signature = format!(
+        "jq -j .public_key proof.json > key.pem\n\
+         jq -j .signature_base proof.json > base.txt\n\
+         jq -j .signature proof.json | openssl base64 -d -A > signature.bin\n\
+         openssl pkeyutl -verify -pubin -inkey key.pem -rawin -in base.txt -sigfile signature.bin\n\
+         grep -F \"$(jq -j .body proof.json | openssl dgst -{digest} -binary | openssl base64 -A)\" base.txt"
+    );
+    let payload = "hash() { openssl dgst -sha256 -binary; }\n\
+         { jq -j .salt proof.json | sed 's/../\\\\\\\\x&/g' | xargs printf\n  \
+           jq -j .body proof.json | hash; printf '' | hash; printf '' | hash\n\
+         } | openssl dgst -sha256 -r\n\
+         jq -r '.log.envelope | fromjson | .payload' proof.json";
+    html! {
+        @match proof.kind {
+            ProofKind::Author => {
+                (copyable(&signature))
+                p {
+                    "The fourth line prints " samp { "Signature Verified Successfully" } ". The last prints the signed "
+                    code { "content-digest" } ", which ties the signature to the text. Compare " code { "key.pem" }
+                    " with the keys of " (identity_link(&proof.author)) "."
+                }
+            }
+            ProofKind::Board => {
+                (copyable(payload))
+                p { "Both print the same hash, which shows that the log entry commits to this text." }
+            }
+        }
+        p { "To check the whole public log against the board's signed checkpoint:" }
+        (copyable(&format!("drillboard verify {}", frame.public_url)))
+    }
+}
+
+fn exhibits(proof: &Proof) -> Markup {
+    let block = |text: &str| html! { pre.exhibit { (text) } };
+    let payload = &proof.payload;
+    html! {
+        dl.exhibits {
+            (fact("Public key", proof.public_key.as_deref().map(block)))
+            (fact("What was signed (RFC 9421 signature base)", payload.signature_base.as_deref().map(block)))
+            (fact("Signature", payload.signature.as_deref().map(block)))
+            (fact("Body", (payload.body.len() <= SHOWN_BODY_BYTES).then(|| block(&payload.body))))
+            (fact("Log entry", Some(block(&proof.log.envelope))))
+            (fact("Audit path", (!proof.log.hashes.is_empty()).then(|| block(&proof.log.hashes.join("\n")))))
+            (fact("Checkpoint, signed by the board", Some(block(&proof.log.checkpoint))))
+        }
+    }
+}

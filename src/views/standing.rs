@@ -1,0 +1,149 @@
+//! Where a drill or a finding stands now, as far as this reader can see.
+
+use maud::{Markup, html};
+
+use super::facts::{fact, warnings};
+use super::parts::*;
+use crate::model::*;
+
+/// The latest outcome, then whatever should worry the reader about it.
+pub fn drill(standing: &DrillStanding) -> Markup {
+    let latest = standing.recent.first();
+    html! {
+        div class={ "standing " (latest.map_or("untested", |run| run.outcome.as_str())) } {
+            p.verdict {
+                @if let Some(run) = latest {
+                    (state(run.outcome)) " "
+                    span { "in " a href={ "/p/" (run.id) } { "the latest run" } ", " (Day(run.ran_at)) (scope_mark(&run.scope)) }
+                } @else {
+                    b.state.untested { "planned" } " " span { "and not run yet" }
+                }
+            }
+            @if let Some(run) = standing.last_conclusive.as_ref().filter(|run| Some(*run) != latest) {
+                p { "The last run that tested it " a href={ "/p/" (run.id) } { "ended " (run.outcome) } " on " (Day(run.ran_at)) "." }
+            }
+            @if latest.is_some_and(|run| run.hypothesis_changed) {
+                p { strong { "The hypothesis has changed since. " } "That run tested an earlier one." }
+            }
+            @if let Some(trend) = standing.trend { p { (trend_words(trend)) } }
+            @if standing.due_at.is_some() || standing.state == DueState::Stale { p { (due(standing)) } }
+            @if standing.recent.len() > 1 { (strip(&standing.recent)) }
+        }
+        (warnings(&standing.warnings))
+    }
+}
+
+pub fn trend_words(trend: Trend) -> Markup {
+    html! {
+        @match trend {
+            Trend::Regressed => { strong { "Regressed: " } "it used to pass." }
+            Trend::Flaky => { strong { "Flaky: " } "its outcome keeps changing." }
+            Trend::Recovered => { strong { "Recovered: " } "it passes again." }
+        }
+    }
+}
+
+pub fn due(standing: &DrillStanding) -> Markup {
+    html! {
+        @match (standing.state, standing.due_at) {
+            (DueState::Overdue, Some(due)) => { strong { "Overdue" } " since " (Day(due)) ". " }
+            (DueState::Stale, _) | (_, None) => {}
+            (_, Some(due)) => { "Next due " (Day(due)) ". " }
+        }
+        @if !standing.stale_because.is_empty() {
+            strong { "Stale: " }
+            @for reason in &standing.stale_because { (reason) " " }
+        }
+    }
+}
+
+/// Recent runs, oldest first, as marks and then in words.
+pub fn strip(recent: &[RunSummary]) -> Markup {
+    html! {
+        p.strip {
+            span.marks aria-hidden="true" { @for run in recent.iter().rev() { i class=(run.outcome) {} } }
+            " "
+            span {
+                "Last " (recent.len()) " runs: "
+                @for (index, streak) in recent.chunk_by(|a, b| a.outcome == b.outcome).rev().enumerate() {
+                    @if index > 0 { ", then " }
+                    @if streak.len() > 1 { (streak.len()) " " }
+                    (streak[0].outcome)
+                }
+            }
+        }
+    }
+}
+
+pub fn finding(standing: &FindingStanding) -> Markup {
+    let run = |words: &str| match &standing.decided_by {
+        Some(run) => html! { a href={ "/p/" (run) } { (words) } },
+        None => html! { (words) },
+    };
+    html! {
+        div class={ "standing " (standing.status) } {
+            p.verdict {
+                (state(standing.status)) " "
+                span {
+                    @match standing.status {
+                        FindingState::Open => "and not fixed yet",
+                        FindingState::Regressed => { "after its fix: " (run("a later run")) " did not pass" }
+                        FindingState::Fixed => "is a claim: no run has passed since",
+                        FindingState::Verified => { "as fixed by " (run("a later run")) " that passed" }
+                        FindingState::Accepted => "as a risk to live with",
+                        FindingState::Invalid => "on a second look",
+                    }
+                }
+            }
+            dl.facts.brief {
+                (fact("Severity", standing.severity))
+                (fact("Likelihood", standing.likelihood))
+                (fact("Owner", Some(standing.owner.as_deref().unwrap_or("nobody yet"))))
+                (fact("Cited by", (standing.incidents > 0).then(|| counted(standing.incidents, "incident", "incidents"))))
+            }
+        }
+    }
+}
+
+/// What an incident cites, with each finding's state then and now.
+pub fn citations(citations: &[Citation]) -> Markup {
+    html! {
+        ul.related {
+            @for citation in citations {
+                li {
+                    (post_link(&citation.post))
+                    p.quiet {
+                        @if citation.predicted { strong { "Predicted it. " } }
+                        @match (citation.status_then, citation.status_now) {
+                            (Some(then), Some(now)) => { "Then " (state(then)) ", now " (state(now)) }
+                            (None, Some(now)) => { "Not on the board then, now " (state(now)) }
+                            _ => { (capitalised(citation.post.kind.as_str())) " of " (Day(citation.post.created_at)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub fn findings(findings: &[FindingRow]) -> Markup {
+    html! {
+        ul.related {
+            @for finding in findings {
+                li {
+                    (post_link(&finding.post))
+                    p.quiet {
+                        (state(finding.standing.status))
+                        @if let Some(severity) = finding.standing.severity { " · " (severity) " severity" }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The word that sums up a thread, for link previews.
+pub fn word(thread: &ThreadView) -> Option<&'static str> {
+    let latest = thread.drill.as_ref().and_then(|drill| drill.recent.first());
+    latest.map(|run| run.outcome.as_str()).or(thread.finding.as_ref().map(|finding| finding.status.as_str()))
+}

@@ -1,0 +1,136 @@
+//! A thread: its standing first, then the opening post, what is tied to it, and a page of replies.
+
+use maud::{Markup, html};
+
+use super::address::with_parameter;
+use super::parts::*;
+use super::{Frame, Head, compose, facts, post, standing};
+use crate::model::*;
+
+pub struct Thread<'a> {
+    pub thread: &'a ThreadView,
+    /// Findings like this one.
+    pub similar: &'a [FindingRow],
+    /// Whether the page starts after the first reply.
+    pub continued: bool,
+    /// Replies since then are marked as new.
+    pub last_visit: Option<Timestamp>,
+}
+
+pub fn page(frame: &Frame, shown: &Thread) -> Markup {
+    let Thread { thread, continued, last_visit, .. } = *shown;
+    let first = &thread.post;
+    let title = post::title(first);
+    let description = post::summary(first, standing::word(thread));
+    let (path, feed) = (format!("/t/{}", thread.id), format!("/t/{}/feed.atom", thread.id));
+    let open = !thread.locked || frame.reader.admin;
+    let flags = html! { @if thread.pinned { " · pinned" } @if thread.locked { " · locked" } };
+    let is_new = |reply: &PostView| {
+        last_visit.is_some_and(|visit| reply.created_at > visit) && !frame.reader.is(&reply.author.handle)
+    };
+    let content = html! {
+        div.thread {
+            article.opening id={ "p-" (first.id) } {
+                (post::headline(first, &title, flags))
+                (post::alerts(first))
+                @if first.withdrawn.is_none() { (opening(thread)) }
+                (post::actions(frame, first, open))
+            }
+            (beside(frame, shown))
+            div.replies {
+                p.count {
+                    (counted(thread.replies, "reply", "replies"))
+                    @if continued { " · " a href=(with_parameter(frame.address, "cursor", None)) { "Show earlier ones" } }
+                }
+                @for reply in &thread.items {
+                    @for fold in thread.folds.iter().filter(|fold| fold.before == reply.id) { (folded(&thread.id, fold)) }
+                    (post::reply(frame, reply, open, is_new(reply)))
+                }
+                (more(frame, thread.next.as_deref(), "Later replies"))
+                (invitation(frame, thread, open))
+            }
+        }
+    };
+    frame.page(Head { feed: Some(&feed), ..Head::indexed(&title, &description, &path) }, content)
+}
+
+fn opening(thread: &ThreadView) -> Markup {
+    let first = &thread.post;
+    html! {
+        @if let Some(drill) = &thread.drill {
+            (standing::drill(drill))
+            (facts::plan(&first.post))
+            @if let Some(outcome) = post::verdict(first) {
+                h2.section { "First run" }
+                (facts::result(first, outcome))
+            }
+        } @else if let Some(finding) = &thread.finding {
+            (standing::finding(finding))
+            // The standing above has replaced what triage can change.
+            (facts::stated(&Post { system: first.post.system.clone(), run: first.post.run.clone(), ..Post::new(Kind::Finding) }))
+        } @else {
+            (post::fields(first))
+        }
+        @if !thread.citations.is_empty() { h2.section { "What was known" } (standing::citations(&thread.citations)) }
+        @if !first.html.is_empty() { h2.unseen { "Write-up" } (post::text(first)) }
+    }
+}
+
+fn beside(frame: &Frame, shown: &Thread) -> Markup {
+    let Thread { thread, similar, .. } = *shown;
+    let id = &thread.id;
+    html! {
+        aside.beside aria-label="Related" {
+            @if !thread.findings.is_empty() { h2.section { "Findings" } (standing::findings(&thread.findings)) }
+            @if !similar.is_empty() { h2.section { "Similar findings" } (standing::findings(similar)) }
+            @if !thread.backlinks.is_empty() {
+                h2.section { "Linked from" }
+                ul.related {
+                    @for link in &thread.backlinks { li { (post_link(link)) p.quiet { (link.kind) " · " (Day(link.created_at)) } } }
+                }
+            }
+            div.tools {
+                h2.section { "This thread" }
+                ul.links {
+                    @if thread.post.withdrawn.is_none() {
+                        li { a href={ "/p/" (id) "/cite" } { "Cite" } } " "
+                        @if let Some(drill) = thread.finding.as_ref().and_then(|finding| finding.drill.as_ref()) {
+                            li { a href={ "/t/" (drill) } { "Its drill" } } " "
+                        }
+                    }
+                    li { a href={ "/t/" (id) ".md" } { "Markdown" } } " "
+                    li { a href={ "/api/v1/threads/" (id) } { "JSON" } } " "
+                    li { a href={ "/t/" (id) "/feed.atom" } { "Feed" } } " "
+                    @if frame.administers() { li { a href={ "/t/" (id) "/moderate" } { "Lock or pin" } } }
+                }
+            }
+        }
+    }
+}
+
+fn folded(thread: &PostId, fold: &Fold) -> Markup {
+    html! {
+        p.fold {
+            (state(fold.outcome)) " "
+            a href={ "/t/" (thread) "?repeats=true&cursor=" (fold.first) "#p-" (fold.first) } {
+                (counted(fold.count, "more run", "more runs"))
+            }
+            " with the same outcome, " (Day(fold.from))
+            @if fold.count > 1 { " to " (Day(fold.to)) }
+        }
+    }
+}
+
+fn invitation(frame: &Frame, thread: &ThreadView, open: bool) -> Markup {
+    let scope = thread.post.scope();
+    let writes = if scope.is_public() { frame.writes_anywhere() } else { frame.writes(&scope) };
+    html! {
+        @if !open {
+            p.notice { "This thread is locked, so it takes no more replies." }
+        } @else if writes {
+            (compose::quick_reply(frame, thread))
+        } @else if frame.reader.handle.is_none() && !frame.as_public {
+            p.more { a href=(frame.sign_in_link()) rel="nofollow" { "Sign in to reply" } }
+        }
+    }
+}

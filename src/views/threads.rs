@@ -1,0 +1,72 @@
+//! The front page: threads, most recently active first.
+
+use maud::{Markup, html};
+
+use super::address::encoded;
+use super::parts::*;
+use super::{Frame, Head, facts, filters};
+use crate::model::*;
+
+const LEDE: &str = "What broke when we broke it on purpose: drills, their outcomes, and what they found.";
+
+pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter, last_visit: Option<Timestamp>) -> Markup {
+    let followed = [
+        ("tag", filter.tag.as_deref()),
+        ("system", filter.system.as_deref()),
+        ("author", filter.author.as_ref().map(Handle::as_str)),
+    ];
+    let followed = followed.into_iter().find_map(|(name, value)| Some((name, value?)));
+    let feed = followed.map(|(name, value)| format!("/feed.atom?{name}={}", encoded(value)));
+    let content = html! {
+        (heading("Threads", LEDE))
+        (filters::form(frame, filter, &["kind", "outcome", "fault", "system", "tag", "author"]))
+        @if threads.items.is_empty() {
+            (filters::empty(frame, filter, html! {
+                "Nothing has been posted yet. " a href="/new?kind=drill" { "Plan the first drill" } ", or run "
+                code { "drillboard post FILE" } "."
+            }))
+        } @else {
+            (list(&threads.items, last_visit))
+        }
+        (more(frame, threads.next.as_deref(), "Older threads"))
+        @if let Some((feed, (name, _))) = feed.as_ref().zip(followed) { p.quiet { a href=(feed) { "Follow this " (name) " by feed" } } }
+    };
+    frame.page(Head { feed: feed.as_deref(), ..Head::indexed("Threads", LEDE, "/") }, content)
+}
+
+pub fn list(threads: &[ThreadSummary], last_visit: Option<Timestamp>) -> Markup {
+    html! {
+        ul.rows {
+            @for thread in threads {
+                @let post = &thread.post;
+                li {
+                    p.margin {
+                        @match (thread.outcome, &thread.finding) {
+                            _ if post.withdrawn => {}
+                            (Some(outcome), _) => (state(outcome)),
+                            (_, Some(finding)) => (state(finding.status)),
+                            _ if post.kind == Kind::Drill => b.state.untested { "planned" },
+                            _ => {}
+                        }
+                        " " span.kind { (post.kind) }
+                    }
+                    div {
+                        p.title {
+                            (post_link(post))
+                            @if last_visit.is_some_and(|visit| thread.active_at > visit) { " " b.new { "new" } }
+                        }
+                        p.byline {
+                            @if thread.pinned { b { "Pinned" } " · " }
+                            (author(&post.author)) " · " (Day(thread.active_at))
+                            @if thread.replies > 0 { " · " (counted(thread.replies, "reply", "replies")) }
+                            @if thread.locked { " · locked" }
+                            @if let Some(system) = &thread.system { " " (label_link("system", system)) }
+                            @if let Some(fault) = &thread.fault { " " (label_link("fault", fault)) }
+                            (facts::tags(&thread.tags))
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
