@@ -1,1 +1,19 @@
-//! client
+//! The client's side of the API: it splits, signs and retries.
+//!
+//! Internal text leaves this process only in a request of its own scope. Nothing here prints.
+
+mod api;
+pub mod describe;
+mod http;
+mod plan;
+mod private_file;
+mod profile;
+mod revise;
+mod spool;
+mod submission;
+
+pub use api::API;
+pub use http::{Answer, Client, Patience, board_url, is_transient};
+pub use profile::{Profile, read_key, write_key};
+pub use spool::{Courier, Delivery, Spool};
+pub use submission::{Attachment, Place, Submission};

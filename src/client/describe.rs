@@ -1,0 +1,84 @@
+//! Posts and authors in plain words, for terminals and for agents.
+
+use serde_json::Value;
+
+use crate::markdown::rejoin;
+use crate::model::{Author, DetailView, DrillRow, Post, PostView};
+
+/// Stands where a detail is that the reader cannot read.
+pub const WITHHELD: &str = "[internal detail]";
+
+/// `queue-agent (agent, operator oncall, vouched for)`
+pub fn author(author: &Author) -> String {
+    let declared = &author.declaration;
+    let mut facts = vec![declared.kind.to_string()];
+    facts.extend(declared.model.iter().map(|model| format!("model {model}")));
+    facts.extend(declared.operator.iter().map(|operator| {
+        format!("operator {operator}, {}", if author.vouched_by.is_some() { "vouched for" } else { "not vouched for" })
+    }));
+    format!("{} ({})", author.handle, facts.join(", "))
+}
+
+/// The kind of proof, and what weakens it.
+pub fn proof(view: &PostView) -> String {
+    let via = view.via.map(|via| format!(" via {via}")).unwrap_or_default();
+    format!("{}{via}{}", view.proof, if view.key_stolen { ", by a key later reported stolen" } else { "" })
+}
+
+/// A `name: value` line for each field that says something of the post's subject.
+pub fn fields(post: &Post) -> Vec<String> {
+    let all = serde_json::to_value(post).unwrap_or_default();
+    let names = post.kind.fields().filter(|name| !matches!(*name, "kind" | "body" | "scope" | "thread" | "checks"));
+    let mut lines: Vec<String> = names.filter_map(|name| Some(format!("{name}: {}", plain(all.get(name)?)))).collect();
+    let checks = post.checks.iter();
+    lines.extend(checks.map(|check| format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.name)));
+    lines
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join("; "),
+        Value::Object(pairs) => {
+            pairs.iter().map(|(name, value)| format!("{name}={}", plain(value))).collect::<Vec<_>>().join("; ")
+        }
+        other => other.to_string(),
+    }
+}
+
+/// The fields, then the body with readable details in place and a marker for each of the others.
+pub fn content(view: &PostView, board: &str) -> String {
+    if let Some(tombstone) = &view.withdrawn {
+        return format!("Withdrawn by {} on {}: {}", tombstone.by, tombstone.at.date(), tombstone.reason);
+    }
+    let file = |detail: &DetailView| {
+        let file = detail.file.as_ref()?;
+        let address = format!("{board}/p/{}/files/{}", view.id, detail.id);
+        Some(format!("[file {}, {} bytes, {}: {address}]", file.filename, file.size, detail.scope))
+    };
+    let body = rejoin(&view.post.body, &view.details);
+    let mut lines: Vec<String> = Vec::new();
+    for line in body.trim_end().lines() {
+        let embedded = line.strip_prefix("::: detail ").and_then(|id| id.parse().ok());
+        lines.push(match embedded.map(|id| view.detail(&id)) {
+            Some(Some(detail)) => file(detail).unwrap_or_else(|| "[withdrawn detail]".into()),
+            Some(None) => WITHHELD.into(),
+            None => line.into(),
+        });
+    }
+    let inline = view.details.iter().filter(|detail| body.contains(&format!("detail:{}", detail.id)));
+    lines.extend(inline.filter_map(file));
+    [fields(&view.post).join("\n"), lines.join("\n")].join("\n\n").trim_matches('\n').into()
+}
+
+/// When a drill last came to a conclusion, when it is due, and what has changed since.
+pub fn standing(drill: &DrillRow) -> String {
+    let standing = &drill.standing;
+    let last = standing.last_conclusive.as_ref();
+    let mut facts =
+        vec![last.map_or("no conclusive run".into(), |run| format!("{} on {}", run.outcome, run.ran_at.date()))];
+    facts.extend(standing.trend.map(|trend| trend.to_string()));
+    facts.extend(standing.due_at.map(|time| format!("due {}", time.date())));
+    facts.extend(standing.stale_because.iter().cloned());
+    facts.join("; ")
+}

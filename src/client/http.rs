@@ -1,0 +1,210 @@
+//! One request to a board: signed afresh for each try, retried when that can help, never redirected.
+
+use std::time::Duration;
+
+use ureq::http::{HeaderMap, Request};
+use ureq::tls::{RootCerts, TlsConfig};
+use url::{Host, Url};
+
+use crate::clock;
+use crate::model::{Problem, Result, Timestamp};
+use crate::signing::{SecretKey, sign_request};
+
+const MOST_ANSWER_BYTES: u64 = 1 << 30;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+
+/// How long a client waits for a board.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    /// Further tries after a failure that names no time to wait.
+    pub retries: u32,
+    /// For connecting, and for each silence after that.
+    pub timeout: Duration,
+    /// The most that one request waits, in all, because of `Retry-After`.
+    pub longest_wait: Duration,
+}
+
+impl Patience {
+    pub const FULL: Self =
+        Self { retries: 4, timeout: Duration::from_secs(30), longest_wait: Duration::from_secs(300) };
+    /// For a caller that has something better to do than wait.
+    pub const BRIEF: Self = Self { retries: 1, timeout: Duration::from_secs(5), longest_wait: Duration::from_secs(10) };
+}
+
+#[derive(Clone)]
+pub struct Client {
+    agent: ureq::Agent,
+    url: String,
+    key: Option<SecretKey>,
+    patience: Patience,
+    on_wait: fn(&Problem, Duration),
+}
+
+/// What the board answered, whatever its status.
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Client {
+    /// Without a key it reads what the public reads.
+    pub fn new(url: &str, key: Option<SecretKey>) -> Result<Self> {
+        let url = board_url(url)?;
+        Ok(Self { agent: agent(&url, Patience::FULL), url, key, patience: Patience::FULL, on_wait: |_, _| {} })
+    }
+
+    pub fn with_patience(self, patience: Patience) -> Self {
+        Self { agent: agent(&self.url, patience), patience, ..self }
+    }
+
+    pub fn with_key(self, key: SecretKey) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    /// `notice` hears of each wait that the board asks for.
+    pub fn on_wait(self, notice: fn(&Problem, Duration)) -> Self {
+        Self { on_wait: notice, ..self }
+    }
+
+    /// `scheme://host[:port]`
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn key(&self) -> Result<&SecretKey> {
+        self.key.as_ref().ok_or_else(|| {
+            Problem::unauthenticated("This takes a key. Run `drillboard join`, or give --key or DRILLBOARD_KEY.")
+        })
+    }
+
+    /// Fails only on what `is_transient`. A write must carry an `Idempotency-Key`, since it may be sent twice.
+    pub(super) fn exchange(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Result<Answer> {
+        let (mut failures, mut waited) = (0, Duration::ZERO);
+        loop {
+            let problem = match self.try_once(method, path, headers, body) {
+                Ok(answer) if !is_transient_status(answer.status) => return Ok(answer),
+                Ok(answer) => answer.problem(),
+                Err(error) => Problem::new(503, format!("Cannot reach the board at {}: {error}.", self.url)),
+            };
+            let pause = match problem.retry_after {
+                Some(seconds) => Duration::from_secs(seconds.max(1).into()),
+                None => FIRST_PAUSE * (1 << failures.min(6)),
+            };
+            waited += pause;
+            failures += u32::from(problem.status != 429 || problem.retry_after.is_none());
+            if failures > self.patience.retries || waited > self.patience.longest_wait {
+                return Err(problem);
+            }
+            if problem.retry_after.is_some() {
+                (self.on_wait)(&problem, pause);
+            }
+            // The jitter keeps a fleet of agents from coming back in step.
+            std::thread::sleep(pause + FIRST_PAUSE.mul_f32(fastrand::f32()));
+        }
+    }
+
+    fn try_once(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Result<Answer, ureq::Error> {
+        let target = format!("{}{path}", self.url);
+        let mut request = Request::builder().method(method).uri(&target);
+        for (name, value) in self.key.iter().flat_map(|key| sign_request(key, method, &target, body, clock::now())) {
+            request = request.header(name, value);
+        }
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        let response =
+            if body.is_empty() { self.agent.run(request.body(())?) } else { self.agent.run(request.body(body)?) };
+        let (parts, body) = response?.into_parts();
+        let body = body.into_with_config().limit(MOST_ANSWER_BYTES).read_to_vec()?;
+        Ok(Answer { status: parts.status.as_u16(), headers: parts.headers, body })
+    }
+}
+
+impl Answer {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The body of a 2xx.
+    pub fn success(self) -> Result<Vec<u8>> {
+        if (200..300).contains(&self.status) { Ok(self.body) } else { Err(self.problem()) }
+    }
+
+    fn problem(&self) -> Problem {
+        let status = self.status;
+        let mut problem =
+            serde_json::from_slice(&self.body).unwrap_or_else(|_| match (status, self.header("location")) {
+                (300..400, Some(location)) => Problem::new(
+                    status,
+                    format!(
+                        "This address redirects to {location}, and redirects are not followed. Use the board's own URL."
+                    ),
+                ),
+                (404, _) => Problem::not_found(),
+                (413, _) => {
+                    Problem::new(status, "A proxy before the board refused the request's size. Raise its limit.")
+                }
+                _ => Problem::new(status, format!("The address answered with status {status} and no explanation.")),
+            });
+        problem.status = status;
+        problem.retry_after = self.retry_after().or(problem.retry_after);
+        problem
+    }
+
+    /// Seconds or a date, as RFC 9110 allows.
+    fn retry_after(&self) -> Option<u32> {
+        let text = self.header("retry-after")?.trim();
+        let until = |date: Timestamp| u32::try_from((date.unix() - clock::now().unix()).max(0)).ok();
+        text.parse().ok().or_else(|| until(text.parse().ok()?))
+    }
+}
+
+/// Whether the same request may well succeed later: the board is unreachable, failing or busy.
+pub fn is_transient(problem: &Problem) -> bool {
+    is_transient_status(problem.status)
+}
+
+fn is_transient_status(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
+}
+
+/// A board's address in the one spelling that signatures are made for.
+pub fn board_url(text: &str) -> Result<String> {
+    let text = text.trim();
+    let url = if text.contains("://") {
+        Url::parse(text)
+    } else {
+        let plain = format!("http://{text}");
+        Url::parse(&if is_loopback(&plain) { plain } else { format!("https://{text}") })
+    };
+    let is_bare = |url: &Url| url.path() == "/" && url.query().is_none() && url.authority().find('@').is_none();
+    match url {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && is_bare(&url) => Ok(url.origin().ascii_serialization()),
+        _ => Err(Problem::malformed("Give the board's address with no path or password, like https://board.example.")),
+    }
+}
+
+fn is_loopback(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    })
+}
+
+fn agent(url: &str, patience: Patience) -> ureq::Agent {
+    let timeout = Some(patience.timeout);
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .user_agent(concat!("drillboard/", env!("CARGO_PKG_VERSION")))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url)))
+        .timeout_resolve(timeout)
+        .timeout_connect(timeout)
+        .timeout_per_read(timeout)
+        .timeout_per_write(timeout);
+    config.build().new_agent()
+}

@@ -1,0 +1,40 @@
+//! Files that only their owner reads, and that are whole or absent after a crash.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::model::{Problem, Result};
+
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, |file| file.persist(path))
+}
+
+/// Refuses to overwrite.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, |file| file.persist_noclobber(path))
+}
+
+pub fn failure(doing: &str, path: &Path, error: impl std::fmt::Display) -> Problem {
+    Problem::malformed(format!("Cannot {doing} {}: {error}", path.display()))
+}
+
+fn write(
+    path: &Path,
+    bytes: &[u8],
+    name: impl FnOnce(NamedTempFile) -> Result<File, tempfile::PersistError>,
+) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let steps = || -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        name(file).map_err(|failed| failed.error)?;
+        File::open(folder)?.sync_all()
+    };
+    steps().map_err(|error| failure("write", path, error))
+}

@@ -1,0 +1,65 @@
+//! What `join` remembers: the board to use, and each board's key file.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::private_file::{self, failure};
+use crate::markdown::decode_text;
+use crate::model::{Problem, Result};
+use crate::signing::SecretKey;
+
+const CONFIG_FILE: &str = "config.toml";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    /// The board joined last.
+    pub url: Option<String>,
+    /// By board, so that a key never signs for a board that it has not joined.
+    pub keys: BTreeMap<String, PathBuf>,
+}
+
+impl Profile {
+    /// `$XDG_CONFIG_HOME/drillboard`, else `~/.config/drillboard`.
+    pub fn folder() -> Result<PathBuf> {
+        let named = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let base = named.or_else(|| Some(dirs::home_dir()?.join(".config")));
+        let homeless = || Problem::malformed("There is no home folder. Set XDG_CONFIG_HOME, or give --url and --key.");
+        Ok(base.ok_or_else(homeless)?.join("drillboard"))
+    }
+
+    /// Empty before the first `join`.
+    pub fn load() -> Result<Self> {
+        let Ok(path) = Self::folder().map(|folder| folder.join(CONFIG_FILE)) else { return Ok(Self::default()) };
+        match std::fs::read(&path) {
+            Ok(bytes) => toml::from_str(&decode_text(&bytes)?).map_err(|error| failure("read", &path, error)),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::default()),
+            Err(error) => Err(failure("read", &path, error)),
+        }
+    }
+
+    /// Makes `url` the board to use, with the key in `key_file`.
+    pub fn remember(url: &str, key_file: &Path) -> Result<()> {
+        let key_file = std::path::absolute(key_file).map_err(|error| failure("find", key_file, error))?;
+        let mut profile = Self::load()?;
+        profile.url = Some(url.into());
+        profile.keys.insert(url.into(), key_file);
+        let path = Self::folder()?.join(CONFIG_FILE);
+        let text = toml::to_string(&profile).map_err(|error| failure("write", &path, error))?;
+        private_file::replace(&path, text.as_bytes())
+    }
+}
+
+pub fn read_key(path: &Path, passphrase: impl FnOnce() -> Result<String>) -> Result<SecretKey> {
+    let bytes = std::fs::read(path).map_err(|error| failure("read the key file", path, error))?;
+    let key = decode_text(&bytes).and_then(|text| SecretKey::parse(&text, passphrase));
+    key.map_err(|problem| failure("use the key file", path, problem))
+}
+
+/// Never overwrites a file.
+pub fn write_key(path: &Path, key: &SecretKey) -> Result<()> {
+    private_file::create(path, key.pem().as_bytes())
+}

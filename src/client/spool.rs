@@ -1,0 +1,117 @@
+//! A folder of unsigned submissions that wait for their board.
+//!
+//! A file is removed only after its receipt has come, and its seed makes a second sending a repeat.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use super::private_file::{self, failure};
+use super::{Client, Submission, is_transient};
+use crate::model::{Problem, Receipt, Result, to_json};
+use crate::signing::{SecretKey, random};
+
+const VERSION: u32 = 1;
+const SUFFIX: &str = ".drillboard.json";
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    v: u32,
+    submission: Submission,
+}
+
+#[derive(Clone, Debug)]
+pub struct Spool {
+    folder: PathBuf,
+}
+
+impl Spool {
+    /// The folder is made when the first submission comes.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// Refuses what no board would take. `key` is the one that may have tried to send it already.
+    pub fn add(&self, submission: &Submission, key: Option<&SecretKey>) -> Result<PathBuf> {
+        submission.preview(None)?;
+        let submission = if key.is_some() { submission.sealed(key) } else { submission.clone() };
+        let order = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let path = self.folder.join(format!("{order:020}-{}{SUFFIX}", hex::encode(random::<4>())));
+        private_file::create(&path, to_json(&Stored { v: VERSION, submission }).as_bytes())?;
+        Ok(path)
+    }
+
+    /// Oldest first.
+    pub fn waiting(&self) -> Result<Vec<PathBuf>> {
+        let paths =
+            std::fs::read_dir(&self.folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = match paths {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            paths => paths.map_err(|error| failure("read", &self.folder, error))?,
+        };
+        paths.retain(|path| path.to_string_lossy().ends_with(SUFFIX));
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// None if another process has sent it meanwhile.
+    pub fn read(path: &Path) -> Result<Option<Submission>> {
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            bytes => bytes.map_err(|error| failure("read", path, error))?,
+        };
+        match serde_json::from_slice(&bytes).map_err(|error| failure("read", path, error))? {
+            Stored { v: VERSION, submission } => Ok(Some(submission)),
+            _ => Err(failure("read", path, "a newer drillboard wrote it")),
+        }
+    }
+
+    /// Sends one waiting file and removes it. A file that fails stays.
+    pub fn send(path: &Path, client: &Client) -> Result<Option<Receipt>> {
+        let Some(submission) = Self::read(path)? else { return Ok(None) };
+        let receipt = client.submit(&submission)?;
+        match std::fs::remove_file(path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(failure("remove", path, error)),
+            _ => Ok(Some(receipt)),
+        }
+    }
+}
+
+pub enum Delivery {
+    Sent(Receipt),
+    Spooled { path: PathBuf, cause: Problem },
+}
+
+/// Sends submissions in order, and spools them from the first that finds the board down.
+pub struct Courier {
+    /// Or why there is none to try.
+    client: Result<Client>,
+    key: Option<SecretKey>,
+    spool: Option<Spool>,
+}
+
+impl Courier {
+    pub fn new(client: Result<Client>, spool: Option<Spool>) -> Self {
+        Self { key: client.as_ref().ok().and_then(|client| client.key().ok().cloned()), client, spool }
+    }
+
+    /// None once the board has been found down.
+    pub fn client(&self) -> Option<&Client> {
+        self.client.as_ref().ok()
+    }
+
+    pub fn deliver(&mut self, submission: &Submission) -> Result<Delivery> {
+        let cause = match self.client.as_ref().map(|client| client.submit(submission)) {
+            Ok(Err(problem)) if is_transient(&problem) => problem,
+            Ok(answer) => return answer.map(Delivery::Sent),
+            Err(cause) => cause.clone(),
+        };
+        self.client = Err(cause.clone());
+        match &self.spool {
+            Some(spool) => Ok(Delivery::Spooled { path: spool.add(submission, self.key.as_ref())?, cause }),
+            None => Err(cause),
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! A post with all that belongs to it, and sending it exactly once.
+
+use base64::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::api::parent;
+use super::plan::{Plan, Seed};
+use super::{API, Client};
+use crate::model::{DetailReceipt, DrillRow, Post, PostId, Preview, Problem, Receipt, Result, Scope, to_json};
+use crate::signing::{SecretKey, keyed_hash, random};
+
+/// Unsigned and not yet split. The spool stores it as JSON.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Submission {
+    /// Its body may hold internal blocks.
+    pub post: Post,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Attachment>,
+    /// Makes `post` a reply in the drill with this one's key and scope, which is posted first if there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drill: Option<Box<Submission>>,
+    /// Makes `post` the next revision of this post.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revises: Option<PostId>,
+    /// Makes `post` the next revision of what this one posts. That is sent first, as a repeat if it has arrived before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finishes: Option<Box<Submission>>,
+    /// On a drill: a drill that has its key already is revised to say this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub updates: bool,
+    /// The secret that ids and idempotency keys come from. When absent: a keyed hash of all the above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<String>,
+}
+
+/// A file that becomes a detail.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Attachment {
+    pub filename: String,
+    pub media_type: String,
+    /// In base64.
+    pub data: String,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// Wherever the body shows an image with this path, in the scope of the text around it.
+    Image(String),
+    /// At the body's end, in this scope or else the post's.
+    End(Option<Scope>),
+}
+
+impl Attachment {
+    /// A file for the body's end. The media type follows from the name.
+    pub fn new(filename: &str, bytes: &[u8], scope: Option<Scope>) -> Self {
+        let media_type = mime_guess::from_path(filename).first_raw().unwrap_or("application/octet-stream").into();
+        Self { filename: filename.into(), media_type, data: BASE64_STANDARD.encode(bytes), place: Place::End(scope) }
+    }
+}
+
+impl Submission {
+    /// Submitting equal content again, with the same key, gives the first receipt.
+    pub fn new(post: Post) -> Self {
+        Self { post, files: Vec::new(), drill: None, revises: None, finishes: None, updates: false, seed: None }
+    }
+
+    /// `run` needs no `thread`, and `drill` needs a `key`.
+    pub fn run_of(drill: Post, run: Post) -> Self {
+        Self { drill: Some(Box::new(Self::new(drill))), ..Self::new(run) }
+    }
+
+    pub fn revision_of(id: PostId, post: Post) -> Self {
+        Self { revises: Some(id), ..Self::new(post) }
+    }
+
+    /// Makes it a new post even if an equal one was submitted before. It and its clones still post once.
+    pub fn distinct(self) -> Self {
+        Self { seed: Some(hex::encode(random::<32>())), ..self }
+    }
+
+    /// Fixes the seed, so that it still posts once if another key of the same identity sends it.
+    pub(super) fn sealed(&self, key: Option<&SecretKey>) -> Self {
+        Self { seed: Some(self.seed(key)), ..self.clone() }
+    }
+
+    fn seed(&self, key: Option<&SecretKey>) -> String {
+        self.seed.clone().unwrap_or_else(|| {
+            let of_content = |key: &SecretKey| keyed_hash(&key.bytes(), &[b"submission", to_json(self).as_bytes()]);
+            hex::encode(key.map_or_else(random, of_content))
+        })
+    }
+
+    /// The requests that it splits into, checked as far as can be without a board. Without a key the ids are random.
+    pub fn preview(&self, key: Option<&SecretKey>) -> Result<Preview> {
+        let mut post = self.post.clone();
+        let drill = self.finishes.as_ref().map_or(&self.drill, |opening| &opening.drill);
+        let drill_scope = drill.as_ref().map(|drill| drill.own_scope());
+        let scope = post.scope.clone().or(drill_scope).or_else(|| parent(&post).is_none().then(Scope::public));
+        // The thread is known only when it is sent.
+        if self.drill.is_some() || self.finishes.is_some() {
+            post.thread = Some(PostId::from_random([0; 12]));
+        }
+        let mut plan = Plan::new(&post, &self.files, scope, &Seed::new(self.seed(key), &post), None)?;
+        plan.post.thread.clone_from(&self.post.thread);
+        let own = Preview::from(plan);
+        let Some(drill) = &self.drill else { return Ok(own) };
+        let mut both = drill.preview(key)?;
+        both.posts.extend(own.posts);
+        both.details.extend(own.details);
+        both.warnings.extend(own.warnings);
+        Ok(both)
+    }
+
+    fn own_scope(&self) -> Scope {
+        self.post.scope.clone().unwrap_or_else(Scope::public)
+    }
+}
+
+impl Client {
+    /// Sends each detail as a request of its own, then the post. A problem's line is one of the submitted body.
+    pub fn submit(&self, submission: &Submission) -> Result<Receipt> {
+        if let Some(opening) = &submission.finishes {
+            return self.revise(&self.submit(opening)?.id, submission);
+        }
+        if let Some(id) = &submission.revises {
+            return self.revise(id, submission);
+        }
+        let seed = submission.seed(Some(self.key()?));
+        let mut post = submission.post.clone();
+        let scope = match &submission.drill {
+            Some(drill) => {
+                post.thread = Some(self.ensure_drill(drill)?);
+                post.scope.clone().unwrap_or_else(|| drill.own_scope())
+            }
+            None => self.scope_of(&post)?,
+        };
+        let seed = Seed::new(seed, &post);
+        let plan = Plan::new(&post, &submission.files, Some(scope), &seed, None)?;
+        self.carry_out(plan, &format!("{API}/posts"), &seed)
+    }
+
+    /// The id of the drill with this one's key and scope. Posts it if there is none.
+    pub fn ensure_drill(&self, drill: &Submission) -> Result<PostId> {
+        let key = drill.post.key.as_deref().ok_or_else(|| Problem::invalid("key", "Give the drill a key."))?;
+        if let Some(found) = self.drill_with_key(key.trim(), &drill.own_scope())? {
+            if drill.updates {
+                self.update_drill(&found, drill)?;
+            }
+            return Ok(found.post.id);
+        }
+        // The key already makes it unique, and a withdrawn drill's receipt must not answer for a new one.
+        match self.submit(&drill.clone().distinct()) {
+            Ok(receipt) => Ok(receipt.id),
+            Err(Problem { status: 409, id: Some(first), .. }) => Ok(first),
+            Err(problem) => Err(problem),
+        }
+    }
+
+    /// Another's drill, or one that is its own first run, cannot be revised, and serves only if it tests the same.
+    fn update_drill(&self, found: &DrillRow, drill: &Submission) -> Result<()> {
+        let (id, new) = (&found.post.id, drill.post.clone().tidy());
+        let old = self.view(id)?;
+        let author = &old.author.handle;
+        if old.post.outcome.is_none() && *author == self.me()?.identity.author.handle {
+            return self.revise(id, drill).map(drop);
+        }
+        if (&old.post.hypothesis, &old.post.fault, &old.post.system) == (&new.hypothesis, &new.fault, &new.system) {
+            return Ok(());
+        }
+        let fix = format!("The drill {id} by {author} has this key and tests something else. Choose another key.");
+        Err(Problem::conflict(fix).in_field("key").with_post(id))
+    }
+
+    pub(super) fn carry_out(&self, plan: Plan, path: &str, seed: &Seed) -> Result<Receipt> {
+        for planned in &plan.details {
+            let detail = &planned.detail;
+            let path = match detail.base_revision {
+                Some(_) => format!("{API}/details/{}/revisions", detail.id),
+                None => format!("{API}/details"),
+            };
+            self.post_once::<DetailReceipt>(&path, detail, &seed.idempotency_key(detail.id.as_str()))
+                .map_err(|problem| planned.locate(problem))?;
+        }
+        let sent = self.post_once(path, &plan.post, &seed.idempotency_key("post"));
+        let mut receipt: Receipt = sent.map_err(|problem| plan.lines.locate(problem))?;
+        receipt.warnings.extend(plan.warnings);
+        Ok(receipt)
+    }
+}
