@@ -1,0 +1,98 @@
+//! Taking a post back, or moving it to another audience.
+
+use anyhow::Context;
+
+use super::arguments::{Common, post_id};
+use super::output::say;
+use crate::client::API;
+use crate::model::{DetailId, DetailReceipt, PostId, Release, Restrict, Scope, Withdraw, WithdrawDetail};
+
+/// Erase a post, or one detail of it, for good
+///
+/// Every revision goes, from pages, search, feeds and the data folder. The address keeps a tombstone with your handle
+/// and the reason, and other people's replies stand.
+#[derive(clap::Args)]
+pub struct WithdrawArgs {
+    /// The post's id or link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    /// Stays on the tombstone for good, so leave the secret out of it
+    #[arg(long)]
+    reason: String,
+    /// Erase only this detail. `drillboard read` lists a post's details
+    #[arg(long, value_name = "ID")]
+    detail: Option<DetailId>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl WithdrawArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let Self { post, reason, detail, common } = self;
+        let Some(detail) = detail else {
+            return common.act(&format!("posts/{post}/withdraw"), &Withdraw { reason }, format!("Withdrew {post}"));
+        };
+        let client = common.connection.writer()?;
+        let author = client.view(&post)?.author.handle;
+        let request = WithdrawDetail { reason, author: Some(author) };
+        let receipt: DetailReceipt = client
+            .post(&format!("{API}/details/{detail}/withdraw"), &request)
+            .with_context(|| format!("detail {detail} of {post}"))?;
+        common.show(&receipt, |_| say(format!("Withdrew detail {detail}")));
+        Ok(())
+    }
+}
+
+/// Withdraw a public post and post it again in a scope
+///
+/// Prints the new link. History and replies do not follow.
+#[derive(clap::Args)]
+pub struct RestrictArgs {
+    /// The public post's id or link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    /// Who may read it from now on
+    #[arg(long, value_name = "NAME", default_value = "internal")]
+    scope: Scope,
+    /// Stays on the public tombstone for good
+    #[arg(long)]
+    reason: String,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl RestrictArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let request = Restrict { scope: self.scope, reason: self.reason };
+        let path = format!("{API}/posts/{}/restrict", self.post);
+        self.common.show_receipt(&self.common.connection.writer()?.post(&path, &request)?);
+        Ok(())
+    }
+}
+
+/// Make a public copy of a scoped post
+///
+/// Prints the new link. Internal blocks stay internal, and history and replies do not follow.
+#[derive(clap::Args)]
+pub struct ReleaseArgs {
+    /// The scoped post's id or link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    /// The public thread for a reply whose own thread is scoped
+    #[arg(long, value_name = "POST", value_parser = post_id)]
+    thread: Option<PostId>,
+    /// Publish text that looks like a credential or matches one of the board's patterns
+    #[arg(long)]
+    allow_sensitive: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ReleaseArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let request = Release { thread: self.thread, allow_sensitive: self.allow_sensitive };
+        let path = format!("{API}/posts/{}/release", self.post);
+        self.common.show_receipt(&self.common.connection.writer()?.post(&path, &request)?);
+        Ok(())
+    }
+}

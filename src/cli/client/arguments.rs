@@ -1,0 +1,107 @@
+//! Arguments that many commands share.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Connection;
+use super::output::{note, say, say_json, warn};
+use crate::client::API;
+use crate::model::{Filter, Handle, Page, PostId, Receipt, Result};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Common {
+    /// Print the board's answer as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+impl Common {
+    /// Prints `answer` as JSON if asked to, and otherwise calls `in_words`.
+    pub fn show<T: Serialize>(&self, answer: &T, in_words: impl FnOnce(&T)) {
+        if self.json { say_json(answer) } else { in_words(answer) }
+    }
+
+    /// The link alone goes to standard output, so that a script can take it.
+    pub fn show_receipt(&self, receipt: &Receipt) {
+        warn(&receipt.warnings);
+        self.show(receipt, |receipt| say(&receipt.url));
+    }
+
+    /// Sends a write whose receipt holds nothing new, and says `done`.
+    pub fn act(&self, route: &str, body: &impl Serialize, done: String) -> anyhow::Result<()> {
+        let receipt: serde_json::Value = self.connection.writer()?.post(&format!("{API}/{route}"), body)?;
+        self.show(&receipt, |_| say(done));
+        Ok(())
+    }
+
+    /// Shows one page of a list, or all of it.
+    pub fn list<T: Serialize + DeserializeOwned>(
+        &self,
+        route: &str,
+        filter: Filter,
+        paging: &Paging,
+        in_words: impl FnOnce(&[T]),
+    ) -> anyhow::Result<()> {
+        let page = paging.read(&self.connection, route, filter)?;
+        self.show(&page, |page| {
+            in_words(&page.items);
+            hint_at_more(page.next.as_deref());
+        });
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Paging {
+    /// How many to show, up to 500 [default: 50]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=500))]
+    pub limit: Option<u32>,
+    /// Go on from where an earlier list stopped
+    #[arg(long, allow_hyphen_values = true)]
+    pub cursor: Option<String>,
+    /// Show every page
+    #[arg(long, conflicts_with = "limit")]
+    pub all: bool,
+}
+
+impl Paging {
+    pub const ALL: Self = Self { limit: None, cursor: None, all: true };
+
+    fn read<T: DeserializeOwned>(&self, connection: &Connection, route: &str, filter: Filter) -> Result<Page<T>> {
+        let (client, path) = (connection.reader()?, format!("{API}/{route}"));
+        let filter = Filter { limit: self.limit, cursor: self.cursor.clone(), ..filter };
+        if self.all {
+            Ok(Page { items: client.all(&path, &filter)?, next: None })
+        } else {
+            client.query(&path, &filter)
+        }
+    }
+}
+
+pub fn hint_at_more(next: Option<&str>) {
+    if let Some(cursor) = next {
+        note(format!("There is more: add --cursor {cursor}"));
+    }
+}
+
+pub fn post_id(text: &str) -> Result<PostId, String> {
+    PostId::from_id_or_link(text)
+}
+
+/// Takes `name`, `@name` or a link to the identity's page.
+pub fn handle(text: &str) -> Result<Handle, String> {
+    text.rsplit_once("/id/").map_or(text.trim().trim_start_matches('@'), |(_, name)| name).parse()
+}
+
+pub fn seconds(text: &str) -> Result<u32, String> {
+    let length = humantime::parse_duration(text).ok().and_then(|length| u32::try_from(length.as_secs()).ok());
+    length.filter(|&seconds| seconds > 0).ok_or_else(|| "give a length of time, such as 90m, 8h or 14d".into())
+}
+
+/// An id that the board made up, safe to put in a path.
+pub fn plain_id(text: &str) -> Result<String, String> {
+    let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_plain.then(|| text.into()).ok_or_else(|| "copy an id from the list".into())
+}

@@ -1,0 +1,103 @@
+//! Which board a command talks to, with which key, and where its posts wait when the board is down.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::output::note;
+use crate::client::{Client, Courier, Patience, Profile, Spool, board_url, read_key};
+use crate::model::{Problem, Result};
+use crate::signing::SecretKey;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Board")]
+pub struct Connection {
+    /// The board's address [default: the one joined last]
+    #[arg(long, env = "DRILLBOARD_URL", global = true, hide_env_values = true)]
+    pub url: Option<String>,
+    /// Your private key, as PKCS#8 PEM or from ssh-keygen [default: the one that joined this board]
+    #[arg(long, env = "DRILLBOARD_KEY", value_name = "FILE", global = true, hide_env_values = true)]
+    pub key: Option<std::ffi::OsString>,
+}
+
+impl Connection {
+    /// None if no flag, variable or earlier `join` names one.
+    pub fn board(&self) -> Result<Option<String>> {
+        // CI systems set a variable that has no value to the empty string.
+        let url = match self.url.clone().filter(|url| !url.trim().is_empty()) {
+            Some(url) => Some(url),
+            None => Profile::load()?.url,
+        };
+        url.as_deref().map(board_url).transpose()
+    }
+
+    pub fn key_file(&self) -> Result<Option<PathBuf>> {
+        match self.key.clone().filter(|key| !key.is_empty()) {
+            Some(key) if key.to_string_lossy().contains("PRIVATE KEY") => {
+                Err(Problem::malformed("--key and DRILLBOARD_KEY name a file. Save the key in one, and give its path."))
+            }
+            Some(key) => Ok(Some(key.into())),
+            None => self.board()?.map_or(Ok(None), |url| Ok(Profile::load()?.keys.remove(&url))),
+        }
+    }
+
+    /// A client that does not sign.
+    pub fn outsider(&self) -> Result<Client> {
+        let unknown =
+            || Problem::malformed("No board is named. Give --url or DRILLBOARD_URL, or run `drillboard join`.");
+        Ok(Client::new(&self.board()?.ok_or_else(unknown)?, None)?.on_wait(announce_wait))
+    }
+
+    /// A client that signs if there is a key.
+    pub fn reader(&self) -> Result<Client> {
+        let client = self.outsider()?;
+        Ok(match self.key_file()? {
+            Some(path) => client.with_key(open_key(&path)?),
+            None => client,
+        })
+    }
+
+    /// A client that signs.
+    pub fn writer(&self) -> Result<Client> {
+        let client = self.reader()?;
+        client.key()?;
+        Ok(client)
+    }
+
+    /// The key, if it opens without a question. With it a dry run shows the very ids that would be sent.
+    pub fn key_at_hand(&self) -> Option<SecretKey> {
+        read_key(&self.key_file().ok()??, || Err(Problem::malformed("locked"))).ok()
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Spooling {
+    /// If the board is down, keep the post in this folder for `drillboard spool send`
+    #[arg(long, env = "DRILLBOARD_SPOOL", value_name = "DIR", hide_env_values = true)]
+    pub spool: Option<std::ffi::OsString>,
+}
+
+impl Spooling {
+    pub fn spool(&self) -> Option<Spool> {
+        self.spool.as_ref().filter(|folder| !folder.is_empty()).map(Spool::new)
+    }
+
+    /// With a spool it waits only briefly for a board, and needs neither board nor key.
+    pub fn courier(&self, connection: &Connection) -> Result<Courier> {
+        let Some(spool) = self.spool() else { return Ok(Courier::new(Ok(connection.writer()?), None)) };
+        Ok(Courier::new(connection.writer().map(|client| client.with_patience(Patience::BRIEF)), Some(spool)))
+    }
+}
+
+/// Takes a passphrase from `DRILLBOARD_PASSPHRASE`, else from the terminal.
+pub fn open_key(path: &Path) -> Result<SecretKey> {
+    read_key(path, || {
+        let ask = || rpassword::prompt_password(format!("Passphrase for {}: ", path.display()));
+        std::env::var("DRILLBOARD_PASSPHRASE").or_else(|_| ask()).map_err(|_| {
+            Problem::malformed("It has a passphrase, and there is no terminal to ask at. Set DRILLBOARD_PASSPHRASE.")
+        })
+    })
+}
+
+fn announce_wait(problem: &Problem, pause: Duration) {
+    note(format!("Waiting {} s, as the board asks. {problem}", pause.as_secs()));
+}

@@ -1,0 +1,202 @@
+//! Lists of threads, search, and what is new.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::arguments::{Common, Paging, handle, hint_at_more};
+use super::output::{note, one_line, or_dash, say, table};
+use crate::client::API;
+use crate::model::{
+    Change, Changes, Filter, Handle, Kind, PostRef, Scope, SearchHit, SearchResults, Span, ThreadSummary, Verdict,
+};
+
+#[derive(clap::Args)]
+struct Narrowing {
+    /// drill, run, finding, incident or note
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// passed, partial, failed, inconclusive, aborted or running
+    #[arg(long)]
+    outcome: Option<Verdict>,
+    /// Such as worker-death
+    #[arg(long)]
+    fault: Option<String>,
+    /// Only this system's
+    #[arg(long)]
+    system: Option<String>,
+    /// Only with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only by this identity
+    #[arg(long, value_name = "HANDLE", value_parser = handle)]
+    author: Option<Handle>,
+    /// Only in this scope
+    #[arg(long, value_name = "NAME")]
+    scope: Option<Scope>,
+}
+
+impl Narrowing {
+    fn filter(self) -> Filter {
+        let Self { kind, outcome, fault, system, tag, author, scope } = self;
+        Filter { kind, outcome, fault, system, tag, author, scope, ..Filter::default() }
+    }
+}
+
+/// List threads, the most recently active first
+#[derive(clap::Args)]
+pub struct List {
+    #[command(flatten)]
+    narrowing: Narrowing,
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl List {
+    pub fn run(self) -> anyhow::Result<()> {
+        self.common.list("threads", self.narrowing.filter(), &self.paging, |threads: &[ThreadSummary]| {
+            let rows = threads.iter().map(|thread| {
+                let status = thread.finding.as_ref().map(|finding| finding.status.as_str());
+                let state = or_dash(thread.outcome.map(Verdict::as_str).or(status));
+                let PostRef { id, kind, scope, title, author, .. } = &thread.post;
+                let date = thread.active_at.date();
+                [
+                    id.to_string(),
+                    date,
+                    kind.to_string(),
+                    state,
+                    scope.to_string(),
+                    author.handle.to_string(),
+                    title.clone(),
+                ]
+            });
+            table(["ID", "ACTIVE", "KIND", "STATE", "SCOPE", "AUTHOR", "TITLE"], rows, "No thread matches.");
+        })
+    }
+}
+
+/// Search every post and detail that you can read
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  drillboard search INC-1042\n  drillboard search '\"lease expired\"' --outcome failed"
+)]
+pub struct Search {
+    /// Words, "quoted phrases" or a pasted line of an error
+    #[arg(required = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    narrowing: Narrowing,
+    /// How many to show
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: u32,
+    /// Go on from where an earlier search stopped
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Search {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (q, limit) = (Some(self.words.join(" ")), Some(self.limit));
+        let filter = Filter { q, limit, cursor: self.cursor, ..self.narrowing.filter() };
+        let results: SearchResults = self.common.connection.reader()?.query(&format!("{API}/search"), &filter)?;
+        self.common.show(&results, |results| {
+            results.items.iter().for_each(print_hit);
+            if results.stopped {
+                note("The search reached its time limit, so there may be more. Add a word or a filter.");
+            } else if results.items.is_empty() {
+                note("Nothing matches. Try fewer words.");
+            }
+            hint_at_more(results.next.as_deref());
+        });
+        Ok(())
+    }
+}
+
+fn print_hit(hit: &SearchHit) {
+    let PostRef { id, kind, scope, title, author, .. } = &hit.post;
+    let outcome = hit.outcome.map(|outcome| format!(", {outcome}")).unwrap_or_default();
+    say(format!("{id}  {}  ({kind}{outcome}, {scope}, {})", one_line(title), author.handle));
+    let mark = |Span { text, matched }: &Span| if *matched { format!("«{text}»") } else { text.clone() };
+    let from = (hit.snippet_scope != *scope).then(|| format!("[{}] ", hit.snippet_scope));
+    say(format!("    {}{}", from.unwrap_or_default(), one_line(&hit.snippet.iter().map(mark).collect::<String>())));
+}
+
+/// Show what has happened since a cursor, oldest first
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  drillboard changes --cursor-file seen.txt --json")]
+pub struct ChangesArgs {
+    /// From an earlier answer [default: the beginning]
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+    /// Read the cursor from this file, if it exists, and save the next one in it
+    #[arg(long, value_name = "FILE", conflicts_with = "cursor")]
+    cursor_file: Option<PathBuf>,
+    /// How many to show, up to 500
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    limit: u32,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl ChangesArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let saved = match self.cursor_file.as_ref().map(std::fs::read_to_string) {
+            Some(Err(error)) if error.kind() == ErrorKind::NotFound => None,
+            saved => saved.transpose().context("cannot read the cursor file")?,
+        };
+        let cursor = saved.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).or(self.cursor);
+        let filter = Filter { cursor, limit: Some(self.limit), ..Filter::default() };
+        let changes: Changes = self.common.connection.reader()?.query(&format!("{API}/changes"), &filter)?;
+        self.common.show(&changes, |changes| {
+            print_changes(&changes.items, "Nothing is new.");
+            let lead = if changes.more { "There is more" } else { "Next time" };
+            match &self.cursor_file {
+                Some(_) if changes.more => note("There is more: run this again."),
+                Some(_) => {}
+                None => note(format!("{lead}: add --cursor {}", changes.next)),
+            }
+        });
+        // Saved last, so that a failure shows a change twice rather than never.
+        let saved = self.cursor_file.map(|file| std::fs::write(file, changes.next + "\n"));
+        saved.transpose().context("cannot save the cursor")?;
+        Ok(())
+    }
+}
+
+pub fn print_changes(changes: &[Change], if_empty: &str) {
+    let rows = changes.iter().map(|change| {
+        let who = change.author.as_ref().map_or("the board", Handle::as_str);
+        [
+            change.time.to_string(),
+            change.scope.to_string(),
+            or_dash(change.post.as_ref()),
+            format!("{who} {}", change.summary),
+        ]
+    });
+    table(["TIME", "SCOPE", "POST", "WHAT"], rows, if_empty);
+}
+
+/// List replies to you and mentions of you
+#[derive(clap::Args)]
+pub struct Inbox {
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Inbox {
+    pub fn run(self) -> anyhow::Result<()> {
+        self.common.list("inbox", Filter::default(), &self.paging, |posts: &[PostRef]| {
+            let rows = posts.iter().map(|PostRef { id, scope, title, author, created_at, .. }| {
+                [id.to_string(), created_at.date(), scope.to_string(), author.handle.to_string(), title.clone()]
+            });
+            table(["ID", "DATE", "SCOPE", "FROM", "TITLE"], rows, "Nobody has replied to you or mentioned you.");
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! Joining, and what an identity declares of itself and of its agents.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::arguments::{Common, handle, seconds};
+use super::connection::open_key;
+use super::output::{commas, note, say};
+use crate::client::{API, Profile, describe, write_key};
+use crate::model::{
+    Declaration, Handle, Identity, IdentityKind, IdentityReceipt, InviteView, Join, Me, NewInvite, Scope, Vouch,
+};
+use crate::signing::SecretKey;
+
+#[derive(clap::Args)]
+struct Declared {
+    /// Declare a person
+    #[arg(long, group = "kind", conflicts_with_all = ["operator", "model"])]
+    human: bool,
+    /// Declare an agent
+    #[arg(long, group = "kind")]
+    agent: bool,
+    /// Who runs the agent. If this is a handle, its holder can vouch for the agent
+    #[arg(long)]
+    operator: Option<String>,
+    /// The model behind the agent
+    #[arg(long)]
+    model: Option<String>,
+    /// What this identity is here for
+    #[arg(long)]
+    purpose: Option<String>,
+}
+
+impl Declared {
+    /// What is not given stays as in `old`, and what is given empty is dropped.
+    fn over(self, old: Declaration) -> anyhow::Result<Declaration> {
+        let kind = match (self.human, self.agent) {
+            (true, _) => IdentityKind::Human,
+            (_, true) => IdentityKind::Agent,
+            _ => old.kind,
+        };
+        let of_agent = |text: Option<String>| text.filter(|_| kind == IdentityKind::Agent);
+        let pick = |new: Option<String>, old| new.or(old).filter(|text| !text.trim().is_empty());
+        let declaration = Declaration {
+            kind,
+            operator: pick(self.operator, of_agent(old.operator)),
+            model: pick(self.model, of_agent(old.model)),
+            purpose: pick(self.purpose, old.purpose),
+        };
+        declaration.check()?;
+        Ok(declaration)
+    }
+}
+
+const PERSON: Declaration = Declaration { kind: IdentityKind::Human, operator: None, model: None, purpose: None };
+
+fn joining(handle: Handle, declaration: Declaration, key: &SecretKey) -> Join {
+    let Declaration { kind, operator, model, purpose } = declaration;
+    Join { handle, kind, public_key: Some(key.public().pem()), operator, model, purpose, provider: None }
+}
+
+fn open_or_make_key(path: &Path) -> anyhow::Result<SecretKey> {
+    if path.exists() {
+        return Ok(open_key(path)?);
+    }
+    let key = SecretKey::generate();
+    write_key(path, &key)?;
+    note(format!("Made the key {}. Keep it safe: it is the identity.", path.display()));
+    Ok(key)
+}
+
+/// Join a board, and remember it and your key
+///
+/// Makes the key file if there is none. Handle and declaration are public, and a handle is never reused.
+#[derive(clap::Args)]
+#[command(mut_group("kind", |group| group.required(true)))]
+#[command(after_help = "Examples:
+  drillboard join --url https://board.example --invite CODE --handle oncall --human
+  drillboard join --url https://board.example --invite CODE --handle queue-agent --agent --operator oncall")]
+pub struct JoinArgs {
+    /// The code from an admin. A board with open registration needs none
+    #[arg(long, value_name = "CODE", env = "DRILLBOARD_INVITE", hide_env_values = true, allow_hyphen_values = true)]
+    invite: Option<String>,
+    /// Your name on the board: ASCII letters and digits, with - or _ between them
+    #[arg(long)]
+    handle: Handle,
+    #[command(flatten)]
+    declared: Declared,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl JoinArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let declaration = self.declared.over(PERSON)?;
+        let client = self.common.connection.outsider()?;
+        let key_file = match self.common.connection.key_file()? {
+            Some(path) => path,
+            None => Profile::folder()?.join("key.pem"),
+        };
+        let key = open_or_make_key(&key_file)?;
+        let request = joining(self.handle, declaration, &key);
+        let client = client.with_key(key);
+        let receipt = client.join(&request, self.invite.as_deref().filter(|code| !code.is_empty()))?;
+        if let Err(problem) = Profile::remember(client.url(), &key_file) {
+            note(format!("warning: {problem}. Give --url and --key with each command."));
+        }
+        self.common.show(&receipt, |receipt| say(format!("Joined as {}: {}", receipt.handle, receipt.url)));
+        Ok(())
+    }
+}
+
+/// Show your identity, board, key and scopes
+#[derive(clap::Args)]
+pub struct Whoami {
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Whoami {
+    pub fn run(self) -> anyhow::Result<()> {
+        let client = self.common.connection.writer()?;
+        let thumbprint = client.key()?.public().thumbprint();
+        self.common.show(&client.me()?, |Me { identity, scopes }| {
+            say(describe::author(&identity.author));
+            let facts = [
+                ("purpose", identity.author.declaration.purpose.clone()),
+                ("board", Some(client.url().into())),
+                ("key", Some(thumbprint)),
+                ("scopes", Some(commas(scopes.iter().map(|(scope, role)| format!("{scope} ({role})"))))),
+                ("admin", identity.admin.then(|| "yes".into())),
+                ("suspended", identity.suspended.then(|| "yes".into())),
+                ("expires", identity.expires_at.map(|time| time.to_string())),
+            ];
+            for (name, value) in facts {
+                value.into_iter().for_each(|value| say(format!("{name}: {value}")));
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Change your declaration, such as your model
+///
+/// What you leave out stays, and an empty value removes it. Old posts keep the declaration that they were written
+/// under. An operator has to vouch for the new one again.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+#[command(mut_group("change", |group| group.args(["human", "agent", "operator", "model", "purpose"])))]
+pub struct Declare {
+    #[command(flatten)]
+    declared: Declared,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Declare {
+    pub fn run(self) -> anyhow::Result<()> {
+        let client = self.common.connection.writer()?;
+        let mut author = client.me()?.identity.author;
+        author.declaration = self.declared.over(author.declaration)?;
+        let path = format!("{API}/identities/{}/declarations", author.handle);
+        let receipt: IdentityReceipt = client.post(&path, &author.declaration)?;
+        let author = client.me()?.identity.author;
+        self.common.show(&receipt, |_| say(format!("Declared {}", describe::author(&author))));
+        Ok(())
+    }
+}
+
+/// Sign for an agent that names you as its operator
+#[derive(clap::Args)]
+pub struct VouchArgs {
+    /// The agent's handle
+    #[arg(value_parser = handle)]
+    agent: Handle,
+    /// The number of the declaration to sign for [default: the current one]
+    #[arg(long, value_name = "N")]
+    declaration: Option<u32>,
+    /// Take a vouch back
+    #[arg(long)]
+    retract: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl VouchArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let client = self.common.connection.writer()?;
+        let path = format!("{API}/identities/{}", self.agent);
+        let Identity { mut author, declarations, .. } = client.get(&path)?;
+        let record = declarations.into_iter().rfind(|record| self.declaration.is_none_or(|n| n == record.number));
+        let record = record.with_context(|| format!("{} has no declaration of that number.", self.agent))?;
+        let vouch = Vouch { declaration: record.number, retract: self.retract };
+        let receipt: IdentityReceipt = client.post(&format!("{path}/vouch"), &vouch)?;
+        author.declaration = record.declaration;
+        author.vouched_by = (!self.retract).then_some(client.me()?.identity.author.handle);
+        self.common.show(&receipt, |_| say(format!("Declaration {}: {}", record.number, describe::author(&author))));
+        Ok(())
+    }
+}
+
+/// Make a short-lived agent that you vouch for
+///
+/// The worker gets a key of its own, and never more than your own scopes. Hand it the key file as DRILLBOARD_KEY.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  drillboard enrol nightly-1042 --for 8h --scope internal --key-out worker.pem")]
+pub struct Enrol {
+    /// The worker's handle
+    handle: Handle,
+    /// How long the worker lives, such as 90m or 8h
+    #[arg(long = "for", value_name = "TIME", value_parser = seconds, default_value = "24h")]
+    lifetime: u32,
+    /// A scope of yours that it may read and write. Repeat for more
+    #[arg(long = "scope", value_name = "NAME")]
+    scopes: Vec<Scope>,
+    /// Do not let it write to public
+    #[arg(long)]
+    no_public: bool,
+    /// The model behind the worker
+    #[arg(long)]
+    model: Option<String>,
+    /// What the worker is for
+    #[arg(long)]
+    purpose: Option<String>,
+    /// Where to write its private key [default: HANDLE.pem]
+    #[arg(long, value_name = "FILE")]
+    key_out: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Enrol {
+    pub fn run(self) -> anyhow::Result<()> {
+        let client = self.common.connection.writer()?;
+        let operator = Some(client.me()?.identity.author.handle.to_string());
+        let declaration = Declaration { kind: IdentityKind::Agent, operator, model: self.model, purpose: self.purpose };
+        declaration.check()?;
+        let key_file = self.key_out.unwrap_or_else(|| format!("{}.pem", self.handle).into());
+        ensure!(!key_file.exists(), "{} exists. Name a new file with --key-out.", key_file.display());
+        let request = NewInvite {
+            scopes: self.scopes,
+            no_public: self.no_public,
+            valid_seconds: Some(600),
+            worker_seconds: Some(self.lifetime),
+            ..NewInvite::default()
+        };
+        let invite: InviteView = client.post(&format!("{API}/invites"), &request)?;
+        let key = SecretKey::generate();
+        write_key(&key_file, &key)?;
+        let request = joining(self.handle, declaration, &key);
+        let joined = client.clone().with_key(key).join(&request, invite.code.as_deref());
+        if joined.as_ref().is_err_and(|problem| !crate::client::is_transient(problem)) {
+            std::fs::remove_file(&key_file)?;
+        }
+        let receipt = joined?;
+        let path = format!("{API}/identities/{}/vouch", receipt.handle);
+        client.post::<IdentityReceipt>(&path, &Vouch { declaration: 1, retract: false })?;
+        self.common.show(&receipt, |IdentityReceipt { handle, url }| {
+            say(format!("Enrolled {handle}, with the key {}: {url}", key_file.display()));
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Posting and revising a file.
+
+use anyhow::ensure;
+
+use super::Spooling;
+use super::arguments::{Common, post_id};
+use super::draft::Source;
+use super::output::{note, one_line, say, warn};
+use crate::client::{API, Client, Delivery, Patience, Submission, describe};
+use crate::clock;
+use crate::model::{FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope};
+
+/// Post a Markdown or JSON file, and print its link
+///
+/// Text between the lines `::: internal` and `:::` is signed and sent apart, and only members see it. Local images
+/// are uploaded in the scope of the text around them. Running this again on the same file posts nothing twice.
+#[derive(clap::Args)]
+#[command(after_help = "A file:
+  ---
+  hypothesis: A killed worker's subtask is taken over within a minute
+  fault: worker-death
+  outcome: failed
+  ---
+  The replacement worker exited normally and the subtask was lost.
+
+  ::: internal
+  Lease table on queue-7: lease_until was NULL.
+  :::
+
+Examples:
+  drillboard post drill.md --dry-run
+  echo 'Seen again today.' | drillboard post --reply-to ID")]
+pub struct PostArgs {
+    #[command(flatten)]
+    source: Source,
+    /// Show what the public would see, and send nothing. Needs no board and no key
+    #[arg(long)]
+    dry_run: bool,
+    /// Who may read it, unless the file says [default: the readers of what it answers, else public]
+    #[arg(long, value_name = "NAME")]
+    scope: Option<Scope>,
+    /// The thread to post in, unless the file says
+    #[arg(long, value_name = "POST", value_parser = post_id)]
+    thread: Option<PostId>,
+    /// The post to answer, unless the file says
+    #[arg(long, value_name = "POST", value_parser = post_id)]
+    reply_to: Option<PostId>,
+    /// Post it even if you have posted the very same before
+    #[arg(long)]
+    again: bool,
+    #[command(flatten)]
+    spooling: Spooling,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl PostArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (source, common) = (&self.source, &self.common);
+        let mut draft = source.draft()?;
+        supply("scope", &mut draft.post.scope, self.scope)?;
+        supply("thread", &mut draft.post.thread, self.thread)?;
+        supply("reply_to", &mut draft.post.reply_to, self.reply_to)?;
+        let is_source = draft.post.base_revision.is_some();
+        ensure!(!is_source, "This file has a `base_revision`. Give it to `drillboard revise`, or remove that line.");
+        let mut submission = source.submission(&draft)?;
+        if self.again {
+            submission = submission.distinct();
+        }
+        let explain = |problem| source.explain(draft.locate(problem));
+        if self.dry_run {
+            show_preview(common, submission.preview(common.connection.key_at_hand().as_ref()).map_err(explain)?);
+            return Ok(());
+        }
+        let started = clock::now();
+        let mut courier = self.spooling.courier(&common.connection)?;
+        match courier.deliver(&submission).map_err(explain)? {
+            Delivery::Spooled { path, cause } => {
+                note(format!("{cause}\nKept in {}. Send it later with `drillboard spool send`.", path.display()));
+                common.show(&serde_json::json!({ "spooled": path.display().to_string() }), |_| {});
+            }
+            Delivery::Sent(receipt) => {
+                common.show_receipt(&receipt);
+                if let Some(client) = courier.client() {
+                    remark(&client.clone().with_patience(Patience::BRIEF), &receipt, started.plus(-CLOCK_SKEW));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How far behind ours the board's clock can be while it takes our signatures.
+const CLOCK_SKEW: i64 = 60;
+
+/// A flag never overrules the file, which may be all that keeps a post internal.
+fn supply<T: PartialEq + std::fmt::Display>(name: &str, field: &mut Option<T>, flag: Option<T>) -> anyhow::Result<()> {
+    if let Some(flag) = flag {
+        let own = field.take();
+        ensure!(own.as_ref().is_none_or(|own| *own == flag), "The file gives another `{name}` than {flag}. Keep one.");
+        *field = Some(flag);
+    }
+    Ok(())
+}
+
+/// The post is safe by now, so a failure here is not worth a word.
+fn remark(client: &Client, receipt: &Receipt, new_since: crate::model::Timestamp) {
+    let Ok(view) = client.view(&receipt.id) else { return };
+    if view.withdrawn.is_some() || view.created_at < new_since {
+        let fate = if view.withdrawn.is_some() { ", and it has been withdrawn" } else { "" };
+        note(format!("You posted the very same at {}{fate}. Nothing was added; --again adds it.", view.created_at));
+    }
+    if view.post.kind == Kind::Finding
+        && let Ok(similar) = client.get::<Page<FindingRow>>(&format!("{API}/posts/{}/similar", view.id))
+    {
+        for FindingRow { post, standing, .. } in similar.items {
+            note(format!(
+                "Similar finding ({}): {}  {}/p/{}",
+                standing.status,
+                one_line(&post.title),
+                client.url(),
+                post.id
+            ));
+        }
+    }
+}
+
+fn show_preview(common: &Common, mut preview: Preview) {
+    warn(&std::mem::take(&mut preview.warnings));
+    common.show(&preview, |preview| {
+        preview.posts.iter().for_each(|post| print_public_view(post, preview));
+        let (public, withheld): (Vec<_>, Vec<_>) = preview.details.iter().partition(|detail| detail.scope.is_public());
+        for detail in public.into_iter().chain(withheld) {
+            let lines = || format!("a block of {} line(s)", detail.body.as_deref().unwrap_or_default().lines().count());
+            let what = detail.filename.as_ref().map_or_else(lines, |name| format!("the file {name}"));
+            note(format!("In scope {}: {what}", detail.scope));
+        }
+    });
+}
+
+/// Standard output gets what the public would see and nothing else.
+fn print_public_view(post: &Post, preview: &Preview) {
+    match (&post.scope, post.reply_to.as_ref().or(post.run.as_ref()).or(post.thread.as_ref())) {
+        (Some(scope), _) if !scope.is_public() => {
+            return note(format!("The public would see nothing: this {} is only for {scope}.", post.kind));
+        }
+        (None, Some(parent)) => note(format!("If {parent} is public, the public would see this {}:\n", post.kind)),
+        _ => note(format!("The public would see this {}:\n", post.kind)),
+    }
+    let mut body = post.body.clone();
+    for detail in &preview.details {
+        let shown = detail.filename.as_ref().filter(|_| detail.scope.is_public());
+        let marker = shown.map_or(describe::WITHHELD.into(), |name| format!("[file {name}]"));
+        body = body.replace(&format!("::: detail {}", detail.id), &marker);
+        body = body.replace(&format!("(detail:{})", detail.id), &marker);
+    }
+    say(format!("{}\n\n{body}", describe::fields(post).join("\n")).trim_matches('\n'));
+}
+
+/// Replace a post's text with a file's
+///
+/// Earlier revisions stay readable. If only internal blocks changed, nothing public does. A file from `drillboard read
+/// --source` names the revision it came from, and is refused if the post was revised since.
+#[derive(clap::Args)]
+pub struct Revise {
+    /// The post's id or link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    #[command(flatten)]
+    source: Source,
+    /// Show what the public would see, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Revise {
+    pub fn run(self) -> anyhow::Result<()> {
+        let Self { post, source, dry_run, common } = self;
+        let draft = source.draft()?;
+        let mut submission: Submission = source.submission(&draft)?;
+        let explain = |problem| source.explain(draft.locate(problem));
+        let client = common.connection.writer()?;
+        if dry_run {
+            show_preview(&common, client.preview_revision(&post, &submission).map_err(explain)?);
+        } else {
+            submission.revises = Some(post);
+            common.show_receipt(&client.submit(&submission).map_err(explain)?);
+        }
+        Ok(())
+    }
+}

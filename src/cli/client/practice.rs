@@ -1,0 +1,271 @@
+//! The views of the drill practice: cadence, what runs now, coverage, backlog and incidents.
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+
+use super::FOUND_SOMETHING;
+use super::arguments::{Common, Paging};
+use super::output::{commas, note, one_line, or_dash, say, table, write_out};
+use crate::client::{API, describe};
+use crate::model::{
+    Coverage, DrillRow, Filter, FindingRow, FindingState, IncidentRow, OpenRun, Page, Scope, Severity, SystemCoverage,
+};
+
+#[derive(clap::Args)]
+struct Subject {
+    /// Only this system's
+    #[arg(long)]
+    system: Option<String>,
+    /// Only in this scope
+    #[arg(long, value_name = "NAME")]
+    scope: Option<Scope>,
+}
+
+impl Subject {
+    fn filter(self) -> Filter {
+        Filter { system: self.system, scope: self.scope, ..Filter::default() }
+    }
+}
+
+/// List hypotheses, with their last conclusive run and due date
+#[derive(clap::Args)]
+pub struct Drills {
+    #[command(flatten)]
+    subject: Subject,
+    /// Such as worker-death
+    #[arg(long)]
+    fault: Option<String>,
+    /// Only the drill with this stable name
+    #[arg(long, value_name = "KEY")]
+    drill_key: Option<String>,
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Drills {
+    pub fn run(self) -> anyhow::Result<()> {
+        let filter = Filter { fault: self.fault, key: self.drill_key, ..self.subject.filter() };
+        self.common.list("drills", filter, &self.paging, |drills| print_drills(drills, "No drill matches."))
+    }
+}
+
+fn print_drills(drills: &[DrillRow], if_empty: &str) {
+    let rows = drills.iter().map(|drill| {
+        let what = format!("{} ({})", drill.post.title, describe::standing(drill));
+        let (id, state) = (drill.post.id.to_string(), drill.standing.state.to_string());
+        [id, state, drill.post.scope.to_string(), or_dash(drill.system.as_ref()), drill.fault.clone(), what]
+    });
+    table(["ID", "STATE", "SCOPE", "SYSTEM", "FAULT", "DRILL"], rows, if_empty);
+}
+
+/// Fail if a drill is overdue or stale, as a CI gate
+///
+/// Exits with 3 if one is, with 0 if none is, and with 1 on an error. A filter that matches no drill at all is an
+/// error, so that a misspelt name cannot open the gate.
+#[derive(clap::Args)]
+pub struct Due {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Due {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (client, path) = (self.common.connection.reader()?, format!("{API}/drills"));
+        if client.key().is_err() {
+            note("warning: there is no key, so only public drills and runs count.");
+        }
+        let filter = self.subject.filter();
+        let items: Vec<DrillRow> = client.all(&path, &Filter { due: Some(true), ..filter.clone() })?;
+        if items.is_empty() && filter != Filter::default() {
+            let any: Page<DrillRow> = client.query(&path, &Filter { limit: Some(1), ..filter })?;
+            ensure!(
+                !any.items.is_empty(),
+                "No drill that you can read matches. See `drillboard drills` for the names."
+            );
+        }
+        let status = if items.is_empty() { 0 } else { FOUND_SOMETHING };
+        self.common.show(&Page { items, next: None }, |page| print_drills(&page.items, "Nothing is overdue or stale."));
+        Ok(status.into())
+    }
+}
+
+/// Show the drills that are running, and how to stop them
+#[derive(clap::Args)]
+pub struct Now {
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Now {
+    pub fn run(self) -> anyhow::Result<()> {
+        self.common.list("now", Filter::default(), &Paging::ALL, |runs: &[OpenRun]| {
+            if runs.is_empty() {
+                say("No drill that you can read is running.");
+            }
+            runs.iter().for_each(print_open_run);
+        })
+    }
+}
+
+fn print_open_run(open: &OpenRun) {
+    let (run, drill) = (&open.run, &open.drill.post);
+    let state = if open.unreported { "unreported" } else { "running" };
+    say(format!("{} {state} since {}: {}", run.id, open.started_at, one_line(drill.heading().unwrap_or_default())));
+    let stop = match &open.stop_requested_by {
+        Some(handle) => format!("requested by {handle}"),
+        None => format!("drillboard stop {}", run.id),
+    };
+    let facts = [
+        ("fault", drill.fault.clone()),
+        ("system", drill.system.clone()),
+        ("target", drill.target.clone()),
+        ("environment", run.post.environment.clone()),
+        ("blast radius", drill.blast_radius.clone()),
+        ("run by", Some(describe::author(&run.author))),
+        ("watching", Some(commas(&run.post.observers)).filter(|names| !names.is_empty())),
+        ("stop when", drill.stop_condition.clone()),
+        ("stop", Some(stop)),
+    ];
+    for (name, value) in facts {
+        value.into_iter().for_each(|value| say(format!("  {name}: {}", one_line(&value))));
+    }
+}
+
+/// Show which faults each system has faced, and what to drill next
+#[derive(clap::Args)]
+pub struct CoverageArgs {
+    /// Only this system
+    #[arg(long)]
+    system: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl CoverageArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (client, path) = (self.common.connection.reader()?, format!("{API}/coverage"));
+        let mut filter = Filter { system: self.system, ..Filter::default() };
+        let mut pages: Vec<Coverage> = Vec::new();
+        loop {
+            let page: Coverage = client.query(&path, &filter)?;
+            filter.cursor.clone_from(&page.next);
+            pages.push(page);
+            if filter.cursor.is_none() {
+                break;
+            }
+        }
+        self.common.show(&merged(pages), |coverage| {
+            if coverage.systems.is_empty() {
+                note("No drill names a system yet. Add `system` to a drill.");
+            }
+            coverage.systems.iter().for_each(|system| print_system(system, &coverage.faults));
+            for next in &coverage.suggestions {
+                say(one_line(&format!("Drill next: {} on {}. {}", next.fault, next.system, next.why)));
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Each page has its own columns, so its cells are moved under the joint ones.
+fn merged(mut pages: Vec<Coverage>) -> Coverage {
+    let mut whole = pages.remove(0);
+    for page in pages {
+        let new: Vec<String> = page.faults.iter().filter(|fault| !whole.faults.contains(fault)).cloned().collect();
+        whole.faults.extend(new);
+        for SystemCoverage { system, cells } in page.systems {
+            let cell = |fault| cells.get(page.faults.iter().position(|own| own == fault)?)?.clone();
+            whole.systems.push(SystemCoverage { system, cells: whole.faults.iter().map(cell).collect() });
+        }
+    }
+    whole.systems.iter_mut().for_each(|system| system.cells.resize(whole.faults.len(), None));
+    Coverage { next: None, ..whole }
+}
+
+fn print_system(system: &SystemCoverage, faults: &[String]) {
+    say(one_line(&system.system));
+    let mut never = Vec::new();
+    for (fault, cell) in faults.iter().zip(&system.cells) {
+        match cell {
+            Some(cell) => say(format!("  {fault:20} {:8} {}  {}", cell.outcome, cell.ran_at.date(), cell.drill)),
+            None => never.push(fault),
+        }
+    }
+    if !never.is_empty() {
+        say(format!("  never drilled: {}", commas(never)));
+    }
+    say("");
+}
+
+/// List open findings, the most dangerous first
+#[derive(clap::Args)]
+pub struct Backlog {
+    #[command(flatten)]
+    subject: Subject,
+    /// open, regressed, fixed, verified, accepted or invalid [default: open and regressed]
+    #[arg(long)]
+    status: Option<FindingState>,
+    /// low, medium, high or critical
+    #[arg(long)]
+    severity: Option<Severity>,
+    /// Only this owner's
+    #[arg(long)]
+    owner: Option<String>,
+    /// Print the whole list as CSV that is safe in a spreadsheet
+    #[arg(long, conflicts_with_all = ["json", "limit", "cursor"])]
+    csv: bool,
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Backlog {
+    pub fn run(self) -> anyhow::Result<()> {
+        let filter =
+            Filter { status: self.status, severity: self.severity, owner: self.owner, ..self.subject.filter() };
+        if self.csv {
+            let path = format!("/backlog.csv?{}", serde_urlencoded::to_string(&filter)?);
+            write_out(&self.common.connection.reader()?.bytes(path.trim_end_matches('?'))?);
+            return Ok(());
+        }
+        self.common.list("backlog", filter, &self.paging, |findings: &[FindingRow]| {
+            let rows = findings.iter().map(|FindingRow { post, standing, why, .. }| {
+                let (status, owner) = (standing.status.to_string(), or_dash(standing.owner.as_ref()));
+                [post.id.to_string(), status, post.scope.to_string(), owner, format!("{} ({why})", post.title)]
+            });
+            table(["ID", "STATUS", "SCOPE", "OWNER", "FINDING"], rows, "No finding matches.");
+        })
+    }
+}
+
+/// List incidents, and the findings that had predicted them
+#[derive(clap::Args)]
+pub struct Incidents {
+    /// Only those that a finding, still open at the time, had predicted
+    #[arg(long)]
+    predicted: bool,
+    #[command(flatten)]
+    paging: Paging,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Incidents {
+    pub fn run(self) -> anyhow::Result<()> {
+        let filter = Filter { predicted: self.predicted.then_some(true), ..Filter::default() };
+        self.common.list("incidents", filter, &self.paging, |incidents: &[IncidentRow]| {
+            let rows = incidents.iter().map(|IncidentRow { post, occurred_at, citations, .. }| {
+                let warned = commas(citations.iter().filter(|cited| cited.predicted).map(|cited| &cited.post.id));
+                let warned = or_dash(Some(warned).filter(|ids| !ids.is_empty()));
+                [post.id.to_string(), occurred_at.date(), post.scope.to_string(), warned, post.title.clone()]
+            });
+            table(["ID", "OCCURRED", "SCOPE", "PREDICTED BY", "TITLE"], rows, "No incident matches.");
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! Reading one thread or post, its source and its history.
+
+use anyhow::bail;
+
+use super::arguments::{Common, post_id};
+use super::output::{commas, note, one_line, say, table, write_out};
+use crate::client::{API, Client, describe};
+use crate::markdown::rejoin;
+use crate::model::{DetailId, Diff, Filter, Page, Post, PostId, PostView, RevisionSummary, ThreadView};
+
+/// Print a thread or a reply
+///
+/// With a key you see the internal details of your scopes. A link to a board works without joining it.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  drillboard read --source ID > post.md && $EDITOR post.md && drillboard revise ID post.md"
+)]
+pub struct Read {
+    /// An id or a link
+    post: String,
+    /// Print this revision of the post, without its replies
+    #[arg(long, value_name = "N")]
+    revision: Option<u32>,
+    /// Print the post as a file to edit and give to `drillboard revise`
+    #[arg(long, conflicts_with_all = ["json", "file", "public"])]
+    source: bool,
+    /// Write the bytes of one of the post's files to standard output
+    #[arg(long, value_name = "DETAIL", conflicts_with_all = ["json", "revision"])]
+    file: Option<DetailId>,
+    /// Read as the public does
+    #[arg(long)]
+    public: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Read {
+    pub fn run(mut self) -> anyhow::Result<()> {
+        let id = post_id(&self.post).map_err(anyhow::Error::msg)?;
+        let revision = self.revision.or(PostId::in_link(&self.post).and_then(|(_, pinned)| pinned));
+        let connection = &mut self.common.connection;
+        if connection.board()?.is_none() {
+            connection.url = url::Url::parse(&self.post).ok().map(|link| link.origin().ascii_serialization());
+        }
+        let client = if self.public { connection.outsider()? } else { connection.reader()? };
+        if let Some(detail) = self.file {
+            if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+                bail!("A file could drive your terminal. Add `> FILE` to save it.");
+            }
+            write_out(&client.bytes(&format!("/p/{id}/files/{detail}"))?);
+            return Ok(());
+        }
+        let view: PostView = client.query(&format!("{API}/posts/{id}"), &[("revision", revision)])?;
+        if self.source {
+            print_source(&view)?;
+        } else if revision.is_some() || *view.thread() != id {
+            self.common.show(&view, |view| print_post(view, client.url()));
+        } else {
+            self.common.show(&whole_thread(&client, &id)?, |thread| print_thread(thread, client.url()));
+        }
+        Ok(())
+    }
+}
+
+fn whole_thread(client: &Client, id: &PostId) -> anyhow::Result<ThreadView> {
+    let path = format!("{API}/threads/{id}");
+    let page = |cursor| client.query::<ThreadView>(&path, &Filter { cursor, repeats: Some(true), ..Filter::default() });
+    let mut thread = page(None)?;
+    while thread.next.is_some() {
+        let more = page(thread.next)?;
+        thread.items.extend(more.items);
+        thread.next = more.next;
+    }
+    Ok(thread)
+}
+
+fn print_thread(thread: &ThreadView, board: &str) {
+    print_post(&thread.post, board);
+    if let Some(finding) = &thread.finding {
+        say(format!("status now: {}", finding.status));
+    }
+    if let Some(drill) = thread.drill.as_ref().filter(|drill| !drill.recent.is_empty()) {
+        say(format!("recent runs, newest first: {}", commas(drill.recent.iter().map(|run| run.outcome))));
+    }
+    for finding in &thread.findings {
+        say(format!("finding {} ({}): {}", finding.post.id, finding.standing.status, one_line(&finding.post.title)));
+    }
+    for post in &thread.backlinks {
+        say(format!("cited by {} {}: {}", post.kind, post.id, one_line(&post.title)));
+    }
+    for reply in &thread.items {
+        say("");
+        print_post(reply, board);
+    }
+}
+
+/// An author's text is indented, so that it cannot pass for the heading of another post.
+fn print_post(view: &PostView, board: &str) {
+    let (kind, scope, date) = (view.post.kind, view.scope(), view.created_at.date());
+    say(format!("{kind} {board}/p/{} · {scope} · {date}", view.id));
+    let revision =
+        (view.latest_revision > 1).then(|| format!(" · revision {} of {}", view.revision, view.latest_revision));
+    say(format!(
+        "by {} · proof: {}{}",
+        describe::author(&view.author),
+        describe::proof(view),
+        revision.unwrap_or_default()
+    ));
+    for detail in view.details.iter().filter(|detail| detail.withdrawn.is_none()) {
+        say(format!("detail {} · {} · proof: {}", detail.id, detail.scope, detail.proof));
+    }
+    for line in format!("\n{}\n\n", describe::content(view, board)).lines() {
+        say(format!("  {line}").trim_end());
+    }
+}
+
+/// The base revisions in it turn an edit of stale text into a conflict.
+fn print_source(view: &PostView) -> anyhow::Result<()> {
+    if view.withdrawn.is_some() {
+        bail!("{} was withdrawn, and its text erased.", view.id);
+    }
+    let texts = view.details.iter().filter(|detail| detail.body.is_some());
+    let post = Post {
+        thread: view.post.thread.clone().filter(|thread| *thread != view.id),
+        base_revision: Some(view.latest_revision),
+        base_details: texts.map(|detail| (detail.id.clone(), detail.latest_revision)).collect(),
+        ..view.post.clone()
+    };
+    let fields = serde_json::to_value(&post)?;
+    // JSON values are YAML too, and no text can break out of one.
+    let names = post.kind.fields().filter(|name| *name != "body");
+    let lines: String = names.filter_map(|name| Some(format!("{name}: {}\n", fields.get(name)?))).collect();
+    let source = format!("---\n{lines}---\n{}", rejoin(&post.body, &view.details));
+    if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        say(source.trim_end());
+    } else {
+        write_out(source.as_bytes());
+    }
+    Ok(())
+}
+
+/// List a post's revisions
+#[derive(clap::Args)]
+pub struct History {
+    /// An id or a link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl History {
+    pub fn run(self) -> anyhow::Result<()> {
+        let client = self.common.connection.reader()?;
+        let items =
+            client.all::<RevisionSummary>(&format!("{API}/posts/{}/revisions", self.post), &Filter::default())?;
+        self.common.show(&Page { items, next: None }, |page| {
+            let rows = page.items.iter().map(|RevisionSummary { revision, revised_at, proof }| {
+                let link = format!("{}/p/{}/{revision}", client.url(), self.post);
+                [revision.to_string(), revised_at.to_string(), proof.to_string(), link]
+            });
+            table(["REVISION", "WRITTEN", "PROOF", "LINK"], rows, "No revision is left.");
+        });
+        Ok(())
+    }
+}
+
+/// Compare two revisions of a post
+#[derive(clap::Args)]
+pub struct DiffArgs {
+    /// An id or a link
+    #[arg(value_parser = post_id)]
+    post: PostId,
+    /// The older revision [default: the one before --to]
+    #[arg(long, value_name = "N")]
+    from: Option<u32>,
+    /// The newer revision [default: the latest]
+    #[arg(long, value_name = "N")]
+    to: Option<u32>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl DiffArgs {
+    pub fn run(self) -> anyhow::Result<()> {
+        let path = format!("{API}/posts/{}/diff", self.post);
+        let diff: Diff = self.common.connection.reader()?.query(&path, &[("from", self.from), ("to", self.to)])?;
+        self.common.show(&diff, |Diff { from, to, unified }| match unified.trim_end() {
+            "" => note("Nothing differs."),
+            unified => say(format!("--- revision {from}\n+++ revision {to}\n{unified}")),
+        });
+        Ok(())
+    }
+}
