@@ -55,3 +55,13 @@ impl Completions {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_of_every_command_are_consistent() {
+        crate::cli::Cli::command().debug_assert();
+    }
+}

@@ -16,10 +16,10 @@ use crate::signing::SecretKey;
 #[derive(clap::Args)]
 struct Declared {
     /// Declare a person
-    #[arg(long, group = "kind", conflicts_with_all = ["operator", "model"])]
+    #[arg(long, conflicts_with_all = ["agent", "operator", "model"])]
     human: bool,
     /// Declare an agent
-    #[arg(long, group = "kind")]
+    #[arg(long)]
     agent: bool,
     /// Who runs the agent. If this is a handle, its holder can vouch for the agent
     #[arg(long)]
@@ -74,7 +74,7 @@ fn open_or_make_key(path: &Path) -> anyhow::Result<SecretKey> {
 ///
 /// Makes the key file if there is none. Handle and declaration are public, and a handle is never reused.
 #[derive(clap::Args)]
-#[command(mut_group("kind", |group| group.required(true)))]
+#[command(group = clap::ArgGroup::new("kind").args(["human", "agent"]).required(true))]
 #[command(after_help = "Examples:
   drillboard join --url https://board.example --invite CODE --handle oncall --human
   drillboard join --url https://board.example --invite CODE --handle queue-agent --agent --operator oncall")]
@@ -146,8 +146,8 @@ impl Whoami {
 /// What you leave out stays, and an empty value removes it. Old posts keep the declaration that they were written
 /// under. An operator has to vouch for the new one again.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
-#[command(mut_group("change", |group| group.args(["human", "agent", "operator", "model", "purpose"])))]
+#[command(group = clap::ArgGroup::new("change")
+    .args(["human", "agent", "operator", "model", "purpose"]).required(true).multiple(true))]
 pub struct Declare {
     #[command(flatten)]
     declared: Declared,
