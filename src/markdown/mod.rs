@@ -20,7 +20,7 @@ mod yaml;
 
 pub use html::{Piece, pieces, plain_text};
 pub use images::attach_images;
-pub use post_file::{Draft, decode_text, read_post};
+pub use post_file::{Draft, decode_text, detect_encoding, read_post};
 pub use rejoin::{quote, rejoin};
 pub use render::{Rendered, render};
 pub use sensitive::Sensitive;

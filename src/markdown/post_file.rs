@@ -36,13 +36,18 @@ impl Draft {
     }
 }
 
-/// The text of a file in UTF-8 or UTF-16, with or without a byte order mark.
-pub fn decode_text(bytes: &[u8]) -> Result<String> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+/// UTF-8 or UTF-16, by the first bytes, and the length of the byte order mark.
+pub fn detect_encoding(bytes: &[u8]) -> (&'static Encoding, usize) {
+    Encoding::for_bom(bytes).unwrap_or(match bytes {
         [1..=255, 0, ..] => (UTF_16LE, 0),
         [0, 1..=255, ..] => (UTF_16BE, 0),
         _ => (UTF_8, 0),
-    });
+    })
+}
+
+/// The text of a file in UTF-8 or UTF-16, with or without a byte order mark.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    let (encoding, mark) = detect_encoding(bytes);
     let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
     match text.find(|c| c == '\0' || (damaged && c == '\u{fffd}')) {
         None => Ok(text.trim_start_matches('\u{feff}').to_owned()),
@@ -123,7 +128,9 @@ impl Draft {
         let outer = split(&body.join("\n"))?.outer_text();
         check_no_stray_front_matter(&outer)?;
         let mut skipped = 0;
+        // A revision of an untitled post stays untitled.
         if self.post.title.is_none()
+            && self.post.base_revision.is_none()
             && let Some((title, heading)) = first_heading(&outer)?
         {
             self.post.title = Some(title);

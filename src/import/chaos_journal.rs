@@ -1,0 +1,138 @@
+//! The parts of a Chaos Toolkit journal that bear on its outcome.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::excerpt::Excerpt;
+
+#[derive(Deserialize)]
+pub(super) struct Journal {
+    pub experiment: Experiment,
+    /// Null until the run ends.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub status: Option<String>,
+    #[serde(default)]
+    pub deviated: bool,
+    pub steady_states: SteadyStates,
+    pub run: Vec<Step>,
+    pub rollbacks: Option<Vec<Step>>,
+    pub node: Option<String>,
+    pub start: Option<String>,
+    pub end: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Experiment {
+    pub title: String,
+    pub description: Option<String>,
+    pub tags: Option<Vec<String>>,
+    #[serde(rename = "steady-state-hypothesis")]
+    pub hypothesis: Option<Hypothesis>,
+    pub method: Option<Vec<Activity>>,
+    pub rollbacks: Option<Vec<Activity>>,
+    pub configuration: Option<BTreeMap<String, Value>>,
+    pub secrets: Option<BTreeMap<String, Value>>,
+    /// A boolean in older journals, and now what was skipped.
+    #[serde(default)]
+    pub dry: Value,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Hypothesis {
+    pub title: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SteadyStates {
+    pub before: Option<SteadyState>,
+    pub during: Option<Vec<Option<SteadyState>>>,
+    pub after: Option<SteadyState>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SteadyState {
+    /// Null if the check was cut short.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub steady_state_met: Option<bool>,
+    pub probes: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Step {
+    pub activity: Activity,
+    /// Absent if the step was cut short.
+    pub status: Option<String>,
+    pub tolerance_met: Option<bool>,
+    #[serde(default)]
+    pub output: Excerpt,
+    #[serde(default)]
+    pub exception: Excerpt,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Activity {
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    #[serde(alias = "ref")]
+    pub name: Option<String>,
+    pub provider: Option<Provider>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Provider {
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}
+
+fn is_word(text: Option<&String>, word: &str) -> bool {
+    text.is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
+}
+
+impl Activity {
+    pub fn is_action(&self) -> bool {
+        !is_word(self.kind.as_ref(), "probe")
+    }
+
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("unnamed")
+    }
+}
+
+impl Step {
+    /// Chaos Toolkit calls a process that exits with 1 a success.
+    pub fn failed(&self) -> bool {
+        !is_word(self.status.as_ref(), "succeeded")
+            || (self.activity.is_action() && self.status_from("process").is_some_and(|status| status != 0.0))
+    }
+
+    pub fn had_http_error(&self) -> bool {
+        self.status_from("http").is_some_and(|status| status >= 400.0)
+    }
+
+    fn status_from(&self, provider: &str) -> Option<f64> {
+        self.activity.provider.as_ref().filter(|own| is_word(own.kind.as_ref(), provider))?;
+        // The earliest journals give a process's output as [status, stdout, stderr].
+        let status = self.output.0.get("status").or(self.output.0.get(0))?;
+        status.as_f64().or_else(|| status.as_str()?.parse().ok())
+    }
+
+    pub fn held(&self) -> bool {
+        self.tolerance_met.unwrap_or_else(|| !self.failed())
+    }
+}
+
+impl SteadyState {
+    /// None if nothing was probed.
+    pub fn met(&self) -> Option<bool> {
+        let all_held = self.probes.iter().all(|probe| probe.tolerance_met != Some(false));
+        self.steady_state_met.map(|met| met && all_held).filter(|&met| !(met && self.probes.is_empty()))
+    }
+}
+
+impl SteadyStates {
+    pub fn during(&self) -> impl Iterator<Item = &SteadyState> {
+        self.during.iter().flatten().flatten()
+    }
+}

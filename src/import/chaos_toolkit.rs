@@ -1,0 +1,206 @@
+//! The honest reading of a Chaos Toolkit journal, whose `completed` and `deviated: false` prove little.
+
+use serde_json::Value;
+
+use super::chaos_journal::{Experiment, Journal, SteadyState, Step};
+use super::excerpt::clip;
+use super::report::{Format, Reading, Report, Tested, counted};
+use super::scrub::Scrubber;
+use crate::model::Outcome::*;
+use crate::model::{Check, Problem, Result};
+
+/// Actions whose names start so set the stage, and are not the fault.
+const PREPARATIONS: &[&str] = &[
+    "build", "create", "deploy", "enqueue", "ensure", "init", "install", "launch", "log", "login", "notify", "prepare",
+    "run", "seed", "set", "setup", "sleep", "start", "submit", "wait", "warm", "warmup",
+];
+
+pub(super) fn report(journal: Journal) -> Result<Report> {
+    let experiment = &journal.experiment;
+    let mut reading = read_outcome(&journal)?;
+    add_warnings(&journal, &mut reading);
+    let mut drill = Tested {
+        hypothesis: experiment.hypothesis.as_ref().and_then(|hypothesis| hypothesis.title.clone()),
+        fault: fault(experiment),
+        tags: experiment.tags.clone().unwrap_or_default(),
+        checks: if is_dry(experiment) { Vec::new() } else { checks(&journal) },
+        evidence: evidence(&journal),
+        ..Tested::new(experiment.title.clone(), reading)
+    };
+    drill.set_times(journal.start.as_deref(), journal.end.as_deref());
+    Ok(Report::of_one(Format::ChaosToolkit, drill, scrubber(&journal)))
+}
+
+fn is_dry(experiment: &Experiment) -> bool {
+    match &experiment.dry {
+        Value::String(what) => !matches!(what.as_str(), "" | "no-dry"),
+        other => !matches!(other, Value::Null | Value::Bool(false)),
+    }
+}
+
+fn read_outcome(journal: &Journal) -> Result<Reading> {
+    let status = journal.status.as_deref().map(|status| status.trim().to_lowercase());
+    let stopped = match status.as_deref() {
+        Some("interrupted") => Some("The experiment was interrupted."),
+        Some("aborted") => Some("Chaos Toolkit aborted the experiment."),
+        None | Some("running") => Some("The journal was written before the experiment ended."),
+        Some("completed" | "failed") => None,
+        Some(other) => {
+            let other = clip(other, 60);
+            return Err(Problem::invalid(
+                "status",
+                format!("{other:?} is not completed, failed, aborted or interrupted."),
+            ));
+        }
+    };
+    if let Some(reason) = stopped {
+        return Ok(Reading::new(Aborted, reason));
+    }
+    let states = &journal.steady_states;
+    let [before, after] = [&states.before, &states.after].map(|state| state.as_ref().and_then(SteadyState::met));
+    let during: Vec<_> = states.during().filter_map(SteadyState::met).collect();
+    let lapses = during.iter().filter(|&&met| !met).count();
+    let (actions, probes): (Vec<&Step>, Vec<&Step>) = journal.run.iter().partition(|step| step.activity.is_action());
+    let [failed_actions, failed_probes] =
+        [&actions, &probes].map(|steps| steps.iter().filter(|step| step.failed()).count());
+    let at_the_end = after.or(during.last().copied());
+    let (outcome, reason) = if is_dry(&journal.experiment) {
+        (Inconclusive, "This was a dry run, which proves nothing.".into())
+    } else if before == Some(false) {
+        (Inconclusive, "The steady state did not hold before the fault, so the baseline was unhealthy.".into())
+    } else if journal.deviated || after == Some(false) {
+        (Failed, "The steady state did not hold after the fault.".into())
+    } else if journal.experiment.hypothesis.is_none() {
+        (Inconclusive, "The experiment has no steady-state hypothesis, so nothing was checked.".into())
+    } else if at_the_end.is_none() {
+        (Inconclusive, "The steady state was checked neither during nor after the fault.".into())
+    } else if failed_actions > 0 {
+        (
+            Inconclusive,
+            format!(
+                "{failed_actions} of {} failed, so the fault may never have fired.",
+                counted(actions.len(), "action")
+            ),
+        )
+    } else if actions.is_empty() {
+        (Inconclusive, "No action ran, so no fault fired.".into())
+    } else if at_the_end == Some(false) || status.as_deref() == Some("failed") {
+        (Failed, "The steady state was lost during the fault, and was not seen to come back.".into())
+    } else if lapses > 0 {
+        (
+            Partial,
+            format!(
+                "The steady state was lost in {lapses} of {} during the fault, then came back.",
+                counted(during.len(), "check")
+            ),
+        )
+    } else if failed_probes > 0 {
+        (Partial, format!("The steady state held, but {} in the method failed.", counted(failed_probes, "probe")))
+    } else {
+        (Passed, "Every action ran, and the steady state held at every check.".into())
+    };
+    Ok(Reading::new(outcome, reason))
+}
+
+fn add_warnings(journal: &Journal, reading: &mut Reading) {
+    let played = journal.rollbacks.as_deref().unwrap_or_default();
+    let declared = journal.experiment.rollbacks.as_deref().unwrap_or_default().len();
+    let is_dry = is_dry(&journal.experiment);
+    let began = !is_dry && (!journal.run.is_empty() || reading.outcome == Aborted);
+    let failed = |step: &Step| step.failed() || step.had_http_error();
+    reading.warn_if(played.iter().any(failed), "A rollback failed, so the fault may still be active.");
+    reading.warn_if(began && played.len() < declared, "A rollback was not run, so the fault may still be active.");
+    reading.warn_if(is_dry, "Dry run: Chaos Toolkit skipped steps and recorded them as successes.");
+    let was_refused = journal.run.iter().any(|step| step.activity.is_action() && step.had_http_error());
+    reading.warn_if(was_refused, "An HTTP action was answered with an error. Check that the fault fired.");
+    let unchecked = reading.outcome == Failed && journal.steady_states.before.is_none();
+    reading.warn_if(unchecked, "The steady state was not checked before the fault.");
+}
+
+/// The name of the first action that is not a preparation.
+fn fault(experiment: &Experiment) -> Option<String> {
+    let actions =
+        || experiment.method.iter().flatten().filter(|step| step.is_action()).filter_map(|step| step.name.clone());
+    let prepares = |name: &String| {
+        let verb = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+        PREPARATIONS.contains(&verb.to_lowercase().as_str())
+    };
+    actions().find(|name| !prepares(name)).or_else(|| actions().next_back())
+}
+
+/// One for each probe and phase. A probe that ran many times held only if it always did.
+fn checks(journal: &Journal) -> Vec<Check> {
+    let states = &journal.steady_states;
+    let during = states.during().map(|state| ("During", state));
+    let phases = states.before.iter().map(|state| ("Before", state)).chain(during);
+    let phases = phases.chain(states.after.iter().map(|state| ("After", state)));
+    let probes = phases.flat_map(|(phase, state)| state.probes.iter().map(move |probe| (phase, probe)));
+    let method = journal.run.iter().filter(|step| !step.activity.is_action()).map(|probe| ("In the method", probe));
+    let (mut checks, mut index_of) = (Vec::<Check>::new(), std::collections::HashMap::new());
+    for (phase, probe) in probes.chain(method).filter(|(_, probe)| probe.status.is_some()) {
+        let index = *index_of.entry((phase, probe.activity.name())).or_insert_with(|| {
+            checks.push(Check { name: format!("{phase}: {}", probe.activity.name()), held: true });
+            checks.len() - 1
+        });
+        checks[index].held &= probe.held();
+    }
+    checks
+}
+
+fn evidence(journal: &Journal) -> Vec<(String, String)> {
+    let describe = |step: &Step| {
+        let status = if step.held() {
+            "ok"
+        } else if step.status.is_some() {
+            "FAILED"
+        } else {
+            "cut short"
+        };
+        let said = [step.output.text(), step.exception.text()].join("\n");
+        let said: String = clip(said.trim(), 2000).lines().map(|line| format!("    {line}\n")).collect();
+        format!("{}: {status}\n{said}", step.activity.name())
+    };
+    let steps = |steps: &mut dyn Iterator<Item = &Step>| steps.take(50).map(describe).collect::<String>();
+    let (states, experiment) = (&journal.steady_states, &journal.experiment);
+    let about = [Some(&experiment.title), experiment.description.as_ref()].into_iter().flatten().cloned();
+    let about = about.chain(journal.node.iter().map(|node| format!("Run on {node}")));
+    let sections = [
+        ("Experiment", about.collect::<Vec<_>>().join("\n")),
+        ("Before", steps(&mut states.before.iter().flat_map(|state| &state.probes))),
+        ("Method", steps(&mut journal.run.iter())),
+        (
+            "Lapses during the method",
+            steps(&mut states.during().flat_map(|state| &state.probes).filter(|probe| !probe.held())),
+        ),
+        ("After", steps(&mut states.after.iter().flat_map(|state| &state.probes))),
+        ("Rollbacks", steps(&mut journal.rollbacks.iter().flatten())),
+    ];
+    sections.map(|(heading, text)| (heading.to_owned(), text)).into()
+}
+
+fn scrubber(journal: &Journal) -> Scrubber {
+    let mut scrubber = Scrubber::default();
+    let experiment = &journal.experiment;
+    for value in experiment.configuration.iter().chain(&experiment.secrets).flat_map(|values| values.values()) {
+        learn(&mut scrubber, value);
+    }
+    journal.node.iter().for_each(|node| scrubber.add(node));
+    for step in journal.run.iter().chain(journal.rollbacks.iter().flatten()) {
+        scrubber.add_named_secrets(&step.output.0);
+    }
+    scrubber
+}
+
+/// A value from the environment is substituted into titles but not recorded, so it is looked for in ours.
+fn learn(scrubber: &mut Scrubber, value: &Value) {
+    match (value, value["type"].as_str()) {
+        (_, Some("env")) => {
+            let name = value["key"].as_str().filter(|name| !name.is_empty() && !name.contains(['=', '\0']));
+            name.and_then(|name| std::env::var(name).ok()).inspect(|found| scrubber.add(found));
+            scrubber.add_json(&value["default"]);
+        }
+        (_, Some("probe")) => scrubber.add_named_secrets(value),
+        (Value::Object(values), _) => values.values().for_each(|value| learn(scrubber, value)),
+        _ => scrubber.add_json(value),
+    }
+}

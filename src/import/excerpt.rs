@@ -1,0 +1,110 @@
+//! Keeping a bounded part of what may be of any size. The attached original has the rest.
+
+use std::fmt;
+
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+const MOST_JSON_VALUES: usize = 100;
+const MOST_JSON_STRING_BYTES: usize = 1000;
+
+/// The start and the end of a text, where a traceback has its cause.
+pub(super) fn clip(text: &str, most_bytes: usize) -> String {
+    if text.len() <= most_bytes {
+        return text.to_owned();
+    }
+    let head = &text[..text.floor_char_boundary(most_bytes / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - most_bytes / 2)..];
+    format!("{head} […] {tail}")
+}
+
+/// The first values of any JSON.
+#[derive(Default)]
+pub(super) struct Excerpt(pub Value);
+
+impl Excerpt {
+    /// The text of a string or a list of lines, else JSON. Empty for null.
+    pub fn text(&self) -> String {
+        match &self.0 {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            Value::Array(lines) if lines.iter().all(Value::is_string) => {
+                lines.iter().filter_map(Value::as_str).flat_map(|line| [line.trim_end(), "\n"]).collect()
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Excerpt {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        Budget(&mut { MOST_JSON_VALUES }).deserialize(json).map(Self)
+    }
+}
+
+struct Budget<'a>(&'a mut usize);
+
+impl<'de> DeserializeSeed<'de> for Budget<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Value, D::Error> {
+        *self.0 = self.0.saturating_sub(1);
+        json.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Budget<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("any JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(clip(text, MOST_JSON_STRING_BYTES).into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        let mut kept = Vec::new();
+        while *self.0 > 0 {
+            match items.next_element_seed(Budget(self.0))? {
+                Some(item) => kept.push(item),
+                None => return Ok(kept.into()),
+            }
+        }
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(kept.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut kept = Map::new();
+        while let Some(key) = entries.next_key::<String>()? {
+            if *self.0 > 0 {
+                kept.insert(clip(&key, MOST_JSON_STRING_BYTES), entries.next_value_seed(Budget(self.0))?);
+            } else {
+                entries.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(kept.into())
+    }
+}

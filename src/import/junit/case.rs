@@ -1,0 +1,171 @@
+//! One test case, from the one or more `<testcase>` elements that a runner wrote for it.
+
+use super::xml::{Element, RESULTS};
+use crate::import::excerpt::clip;
+use crate::import::report::{Reading, UNREADABLE_TIME};
+use crate::model::Outcome::*;
+use crate::model::Timestamp;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Status {
+    #[default]
+    Passed,
+    UnexpectedlyPassed,
+    Failed,
+    ExpectedlyFailed,
+    Errored,
+    Skipped,
+}
+
+#[derive(Default)]
+pub(super) struct Case {
+    pub parameters: String,
+    pub hypothesis: Option<String>,
+    pub fault: Option<String>,
+    pub window: Option<(Timestamp, Option<Timestamp>)>,
+    pub evidence: String,
+    /// Of the last try.
+    status: Status,
+    tries: usize,
+    failed_before: bool,
+    teardown_failed: bool,
+    unreadable_time: bool,
+}
+
+impl Case {
+    pub fn new(parameters: &str) -> Self {
+        Self { parameters: parameters.into(), ..Self::default() }
+    }
+
+    /// The fault, where other cases of the same test may have another.
+    pub fn own_fault(&self) -> Option<&str> {
+        self.fault.as_deref().filter(|_| !self.parameters.is_empty())
+    }
+
+    /// Whether the text holds a parameter that is not just the name of the fault.
+    pub fn is_quoted_in(&self, text: &str) -> bool {
+        let id = self.parameters.trim_matches(['[', ']', '(', ')', '/', '"']);
+        id.len() >= 3 && self.fault.as_deref() != Some(id) && text.contains(id)
+    }
+
+    /// Takes in one more element for this case, with at most `room` bytes of what it says.
+    pub fn add(&mut self, element: &Element, suites: &[Element], room: usize) {
+        let is_teardown =
+            |child: &&Element| child.name == "error" && child.get("message").starts_with("failed on teardown");
+        let results = element.children.iter().filter(|child| RESULTS.contains(&child.name.as_str()));
+        let (teardowns, results): (Vec<_>, Vec<_>) = results.partition(is_teardown);
+        self.teardown_failed |= !teardowns.is_empty();
+        // After a failure, pytest reports a teardown error in a second element, which is no second try.
+        if teardowns.is_empty() || !results.is_empty() || self.tries == 0 {
+            self.failed_before |= self.status == Status::Failed;
+            self.status = status(element, &results);
+            self.tries += 1 + results
+                .iter()
+                .filter(|result| result.name.starts_with(['f', 'r']) && result.name != "failure")
+                .count();
+        }
+        let declared = |name| [element].into_iter().chain(suites.iter().rev()).find_map(|owner| owner.property(name));
+        self.hypothesis = self.hypothesis.take().or(declared("hypothesis").map(str::to_owned));
+        self.fault = self.fault.take().or(declared("fault").map(str::to_owned));
+        if let Some(timed) =
+            [element].into_iter().chain(suites.iter().rev()).find(|owner| !owner.get("timestamp").is_empty())
+        {
+            let window = window(timed);
+            self.unreadable_time |= window.is_none();
+            self.window = window.map(|(start, end)| (self.window.map_or(start, |(first, _)| first.min(start)), end));
+        }
+        let room = if self.status == Status::Passed && !self.teardown_failed { room / 8 } else { room };
+        self.evidence = clip(&(std::mem::take(&mut self.evidence) + &evidence(element)), room);
+    }
+
+    pub fn reading(&self) -> Reading {
+        let tries = self.tries;
+        let mut reading = match self.status {
+            Status::Failed if tries > 1 => {
+                Reading::new(Failed, format!("The test failed on the last of {tries} tries."))
+            }
+            Status::Failed => Reading::new(Failed, "The test failed."),
+            Status::ExpectedlyFailed => {
+                Reading::new(Failed, "The test failed, as it is marked to (xfail): a known weakness.")
+            }
+            Status::Errored | Status::Skipped if self.failed_before => {
+                Reading::new(Failed, "The test failed, and its rerun did not finish.")
+            }
+            Status::Errored => Reading::new(Inconclusive, "The test ended in an error, not in a failed check."),
+            Status::Skipped => Reading::new(Inconclusive, "The test was skipped."),
+            _ if tries > 1 => Reading::new(Partial, format!("The test is flaky: it passed only on try {tries}.")),
+            Status::Passed | Status::UnexpectedlyPassed => Reading::new(Passed, "The test passed."),
+        };
+        reading.warn_if(self.teardown_failed, "The rollback (teardown) failed, so the fault may still be active.");
+        reading.warn_if(
+            self.status == Status::UnexpectedlyPassed,
+            "The test passed but is marked to fail (strict xpass). Remove the mark.",
+        );
+        reading.warn_if(self.unreadable_time, UNREADABLE_TIME);
+        reading
+    }
+}
+
+fn status(element: &Element, results: &[&Element]) -> Status {
+    let of_result = |result: &&Element| match (result.name.as_str(), result.get("type").to_lowercase().as_str()) {
+        ("failure", _)
+            if [result.get("message"), result.text.trim()].iter().any(|said| said.starts_with("[XPASS(strict)]")) =>
+        {
+            Status::UnexpectedlyPassed
+        }
+        ("failure", _) => Status::Failed,
+        ("error", _) => Status::Errored,
+        ("skipped", kind) if kind.contains("xfail") || result.get("message") == "expected test failure" => {
+            Status::ExpectedlyFailed
+        }
+        ("skipped", _) => Status::Skipped,
+        _ => Status::Passed,
+    };
+    // GoogleTest, CTest and behave say it in an attribute, and may write no element.
+    let of_attribute = |name| match element.get(name).to_lowercase().as_str() {
+        "fail" | "failed" | "failure" => Status::Failed,
+        "error" | "errored" => Status::Errored,
+        "notrun" | "disabled" | "skip" | "skipped" | "suppressed" | "untested" | "pending" => Status::Skipped,
+        _ => Status::Passed,
+    };
+    let gravest = |said: Vec<Status>| {
+        let order =
+            [Status::Failed, Status::ExpectedlyFailed, Status::Errored, Status::Skipped, Status::UnexpectedlyPassed];
+        order.into_iter().find(|status| said.contains(status))
+    };
+    gravest(results.iter().map(of_result).collect())
+        .or_else(|| gravest(["status", "result"].map(of_attribute).into()))
+        .unwrap_or_default()
+}
+
+/// When an element began and, if it has a duration, ended.
+fn window(element: &Element) -> Option<(Timestamp, Option<Timestamp>)> {
+    let stamp = element.get("timestamp");
+    let start: Timestamp = stamp.parse().ok()?;
+    let decimals =
+        stamp.split_once(':').and_then(|(_, clock)| clock.split_once('.')).map_or("", |(_, decimals)| decimals);
+    let fraction = format!("0.{}", decimals.split(|c: char| !c.is_ascii_digit()).next()?).parse().unwrap_or(0.0);
+    // Surefire groups thousands with commas, and some locales use one for the point.
+    let time = element.get("time");
+    let time = time.replace(',', if time.contains('.') { "" } else { "." });
+    let seconds = time.parse::<f64>().ok().filter(|seconds| (0.0..1e8).contains(seconds));
+    Some((start, seconds.map(|seconds| start.plus((seconds + fraction) as i64))))
+}
+
+fn evidence(element: &Element) -> String {
+    let mut evidence = String::new();
+    for child in &element.children {
+        let (message, text) = (child.get("message"), child.text.trim_matches(['\n', '\r']).trim_end());
+        let is_banner =
+            |line: &str| line.trim().is_empty() || (line.starts_with("-----") && line.contains(" Captured "));
+        if child.name == "property" {
+            evidence += &format!("{} = {}\n", child.get("name"), child.value());
+        } else if RESULTS.contains(&child.name.as_str()) || !text.lines().all(is_banner) {
+            let first_line = message.lines().next().unwrap_or(child.get("type"));
+            let text = if text.is_empty() && message.contains('\n') { message } else { text };
+            evidence += &format!("\n[{}] {first_line}\n{text}\n", child.name);
+        }
+    }
+    // pytest spells the escape character out, since XML cannot hold it.
+    evidence.replace("#x1B[", "\u{1b}[")
+}

@@ -1,0 +1,176 @@
+//! JUnit XML: each test is a hypothesis, and the cases of a parametrised test make one run of it.
+
+mod case;
+mod names;
+mod xml;
+
+use std::collections::HashMap;
+use std::io::BufRead;
+
+use super::Selection;
+use super::report::{Format, Reading, Report, Tested, counted};
+use super::scrub::Scrubber;
+use crate::model::Outcome::*;
+use crate::model::{Check, Outcome, Problem, Result, label};
+use case::Case;
+pub(super) use names::as_sentence;
+use names::without_parameters;
+use xml::Element;
+
+const MOST_CASES: usize = 200_000;
+const CASE_EVIDENCE_BYTES: usize = 6000;
+/// Once this much is kept, each further case keeps a few lines.
+const ALL_EVIDENCE_BYTES: usize = 16 * 1024 * 1024;
+const INTERRUPTED: &str = "The test session was interrupted, so later tests are missing from its report.";
+
+/// Where a test stands: its suites, its class and its name without parameters.
+type Place = [String; 3];
+
+#[derive(Default)]
+struct Session {
+    cases: Vec<(Place, Case)>,
+    /// By the serial of the suite, the class and the full name: the same again is a rerun.
+    index_of: HashMap<(usize, String, String), usize>,
+    evidence_bytes: usize,
+    left_out: usize,
+    interrupted: bool,
+    /// Of failures and errors that belong to a suite and to none of its tests.
+    strays: Vec<Outcome>,
+}
+
+pub(super) fn read(text: impl BufRead, selection: &Selection) -> Result<Report> {
+    let (mut session, mut scrubber) = (Session::default(), Scrubber::default());
+    xml::read_cases(text, &mut scrubber, |suites, element| session.add(suites, &element, selection))?;
+    if session.left_out > 0 {
+        selection.check_matched(session.cases.len())?;
+    }
+    let reading = session.reading();
+    let mut drills: Vec<_> =
+        group(session.cases).into_iter().map(|(place, cases)| drill(place, cases, &scrubber)).collect();
+    drills.iter_mut().for_each(|drill| drill.reading.warn_if(session.interrupted, INTERRUPTED));
+    Ok(Report { format: Format::Junit, reading, drills, scrubber })
+}
+
+impl Session {
+    fn add(&mut self, suites: &[Element], element: &Element, selection: &Selection) -> Result<()> {
+        let (class, name) = (element.get("classname"), element.get("name"));
+        if element.name != "testcase" {
+            self.strays.push(if element.name == "failure" { Failed } else { Inconclusive });
+            return Ok(());
+        }
+        // What pytest leaves after Ctrl-C, and after a crash of its own.
+        if name.is_empty() || (class, name) == ("pytest", "internal") {
+            self.interrupted = true;
+            return Ok(());
+        }
+        // A suite may be named by an absolute path, which differs from one runner to the next.
+        let named = suites.iter().filter(|suite| suite.name != "testsuites").map(|suite| suite.get("name"));
+        let suite = named.map(without_folder).collect::<Vec<_>>().join("::");
+        if !selection.admits(&format!("{suite}::{class}::{name}")) {
+            self.left_out += 1;
+            return Ok(());
+        }
+        let serial = suites.last().map_or(0, |suite| suite.serial);
+        let index = *self.index_of.entry((serial, class.into(), name.into())).or_insert(self.cases.len());
+        if index == MOST_CASES {
+            return Err(Problem::too_large(
+                "file",
+                format!("The limit is {MOST_CASES} tests. Choose the drills with --select."),
+            ));
+        }
+        if index == self.cases.len() {
+            let (base, parameters) = without_parameters(name);
+            let case = Case::new(parameters);
+            self.cases.push(([suite, without_folder(class).into(), base.into()], case));
+        }
+        let case = &mut self.cases[index].1;
+        case.add(element, suites, if self.evidence_bytes < ALL_EVIDENCE_BYTES { CASE_EVIDENCE_BYTES } else { 320 });
+        self.evidence_bytes += case.evidence.len();
+        Ok(())
+    }
+
+    fn reading(&self) -> Reading {
+        let mut reading = together(self.cases.iter().map(|(_, case)| case.reading()), &self.strays, "test");
+        reading.warn_if(!self.strays.is_empty(), "A suite reported a failure or an error outside its tests.");
+        if self.interrupted {
+            (reading.outcome, reading.reason) = (Aborted, INTERRUPTED.into());
+        }
+        reading
+    }
+}
+
+fn without_folder(name: &str) -> &str {
+    let is_absolute = name.starts_with('/') || name.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/");
+    if is_absolute { name.rsplit(['/', '\\']).next().unwrap_or(name) } else { name }
+}
+
+/// The reading of many tests, or of many cases of one.
+fn together(readings: impl Iterator<Item = Reading>, strays: &[Outcome], noun: &str) -> Reading {
+    let mut all = Reading::new(Inconclusive, "The report holds no tests.");
+    let mut outcomes = strays.to_vec();
+    for reading in readings {
+        outcomes.push(reading.outcome);
+        reading.warnings.iter().for_each(|warning| all.warn_if(true, warning));
+    }
+    let count = |outcome| outcomes.iter().filter(|&&own| own == outcome).count();
+    let counts = [(Passed, "passed"), (Partial, "flaky"), (Failed, "failed"), (Inconclusive, "skipped or errored")];
+    let told: Vec<_> = counts
+        .iter()
+        .filter(|(outcome, _)| count(*outcome) > 0)
+        .map(|(outcome, word)| format!("{} {word}", count(*outcome)))
+        .collect();
+    if !told.is_empty() {
+        all.reason = format!("Of {}: {}.", counted(outcomes.len(), noun), told.join(", "));
+    }
+    all.outcome = match outcomes.len() {
+        _ if count(Failed) > 0 => Failed,
+        total if count(Inconclusive) == total => Inconclusive,
+        total if count(Passed) == total => Passed,
+        _ => Partial,
+    };
+    all
+}
+
+/// Cases by drill, in the order of the file. A test that takes its fault as a parameter is a drill for each fault.
+fn group(cases: Vec<(Place, Case)>) -> Vec<(Place, Vec<Case>)> {
+    let (mut groups, mut index_of) = (Vec::<(Place, Vec<Case>)>::new(), HashMap::new());
+    for (place, case) in cases {
+        let index = *index_of.entry((place.clone(), case.own_fault().map(label))).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push((place, Vec::new()));
+        }
+        groups[index].1.push(case);
+    }
+    groups
+}
+
+fn drill([suite, class, name]: Place, cases: Vec<Case>, scrubber: &Scrubber) -> Tested {
+    let first = &cases[0];
+    let reading =
+        if cases.len() == 1 { first.reading() } else { together(cases.iter().map(Case::reading), &[], "case") };
+    let named_by = if name.is_empty() { class.rsplit('.').next().unwrap_or_default() } else { &name };
+    let mut drill = Tested::new(as_sentence(named_by, scrubber), reading);
+    let mut declared = cases.iter().filter_map(|case| Some((case, case.hypothesis.as_ref()?)));
+    // A hypothesis that varies with the parameters, or quotes them, would show them.
+    let hypothesis = declared.clone().next().map(|(_, text)| text);
+    let is_shared = declared.all(|(case, text)| Some(text) == hypothesis && !case.is_quoted_in(text));
+    drill.hypothesis = Some(hypothesis.filter(|_| is_shared).unwrap_or(&drill.title).clone());
+    drill.fault = cases.iter().find_map(|case| case.fault.clone());
+    drill.started_at = cases.iter().filter_map(|case| Some(case.window?.0)).min();
+    drill.ended_at = cases.iter().filter_map(|case| case.window?.1).max().filter(|&end| Some(end) >= drill.started_at);
+    let full_name = [&suite, &class, &name].map(String::as_str).join("::");
+    let own_fault = first.own_fault().map(label);
+    let numbered = cases.len() > 1;
+    for (number, case) in (1..).zip(cases) {
+        let (heading, outcome) =
+            (if numbered { format!("Case {number}") } else { "Test".into() }, case.reading().outcome);
+        if numbered && outcome != Inconclusive {
+            drill.checks.push(Check { name: heading.clone(), held: outcome == Passed });
+        }
+        let text = format!("{}{}\n{}", full_name.trim_start_matches(':'), case.parameters, case.evidence);
+        drill.evidence.push((format!("{heading}, {outcome}"), text));
+    }
+    drill.evidence.sort_by_key(|(heading, _)| heading.ends_with(Passed.as_str()));
+    drill.identity = [suite, class, name].into_iter().chain(own_fault).collect();
+    drill
+}

@@ -1,0 +1,174 @@
+//! The `<testcase>` elements of a report, one at a time. The counts in its headers are not read: they are often wrong.
+
+use std::collections::HashMap;
+use std::io::{BufRead, Read, Take};
+
+use quick_xml::Reader;
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+
+use crate::import::FORMATS;
+use crate::import::decode::truncated;
+use crate::import::excerpt::clip;
+use crate::import::scrub::Scrubber;
+use crate::model::{Problem, Result};
+
+/// The parser holds one tag, or one run of text, at a time.
+const MOST_TOKEN_BYTES: u64 = 64 * 1024 * 1024;
+const MOST_TEXT_BYTES: usize = 4000;
+const MOST_NAME_BYTES: usize = 4000;
+const MOST_NESTING: usize = 64;
+const MOST_CHILDREN: usize = 50;
+
+/// An element, with its name and those of its attributes in lower case.
+#[derive(Default)]
+pub(super) struct Element {
+    pub name: String,
+    attributes: HashMap<String, String>,
+    pub text: String,
+    /// Of a test case: everything but `<properties>`, whose children are here in its place.
+    pub children: Vec<Element>,
+    /// Tells apart two suites of one name.
+    pub serial: usize,
+}
+
+impl Element {
+    /// Empty if absent.
+    pub fn get(&self, attribute: &str) -> &str {
+        self.attributes.get(attribute).map_or("", |value| value.trim())
+    }
+
+    /// Of a `<property>`.
+    pub fn value(&self) -> &str {
+        if self.attributes.contains_key("value") { self.get("value") } else { self.text.trim() }
+    }
+
+    /// A suite's or a test's property.
+    pub fn property(&self, name: &str) -> Option<&str> {
+        let is_it = |child: &&Element| child.name == "property" && child.get("name").eq_ignore_ascii_case(name);
+        self.children.iter().rfind(is_it).map(Element::value).filter(|value| !value.is_empty())
+    }
+
+    fn read(tag: &BytesStart, serial: usize) -> Result<Self, quick_xml::Error> {
+        let mut attributes = HashMap::new();
+        for attribute in tag.attributes() {
+            let attribute = attribute?;
+            // An entity that the file itself defines is never expanded.
+            let value = unescape(&attribute.value).unwrap_or(attribute.value.as_ref().into());
+            attributes.insert(attribute.key.0.to_ascii_lowercase(), clip(&value, MOST_NAME_BYTES));
+        }
+        Ok(Self { name: tag.local_name().as_ref().to_ascii_lowercase(), attributes, serial, ..Self::default() })
+    }
+
+    fn add_text(&mut self, text: &str) {
+        self.text.push_str(&clip(text, MOST_TEXT_BYTES));
+        if self.text.len() > 4 * MOST_TEXT_BYTES {
+            self.text = clip(&self.text, MOST_TEXT_BYTES);
+        }
+    }
+
+    /// Keeps the first few children of each name, so that no flood of one can push out a `<failure>`.
+    fn adopt(&mut self, child: Element) {
+        let is_declaration =
+            child.name == "property" && matches!(&*child.get("name").to_lowercase(), "hypothesis" | "fault");
+        let is_known = RESULTS.contains(&child.name.as_str()) || OTHER_CHILDREN.contains(&child.name.as_str());
+        let same = |own: &&Element| own.name == child.name && (!is_declaration || own.get("name") == child.get("name"));
+        if is_known && self.children.iter().filter(same).count() < MOST_CHILDREN {
+            self.children.push(child);
+        }
+    }
+}
+
+pub(super) const RESULTS: [&str; 7] =
+    ["failure", "error", "skipped", "flakyfailure", "flakyerror", "rerunfailure", "rerunerror"];
+const OTHER_CHILDREN: [&str; 3] = ["property", "system-out", "system-err"];
+
+/// Calls `found` with the open suites and each test case, or each result that belongs to no case.
+pub(super) fn read_cases(
+    text: impl BufRead,
+    scrubber: &mut Scrubber,
+    mut found: impl FnMut(&[Element], Element) -> Result<()>,
+) -> Result<()> {
+    let mut reader = Reader::from_reader(text.take(MOST_TOKEN_BYTES));
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().allow_dangling_amp = true;
+    let (mut buffer, mut open, mut serial) = (Vec::new(), Vec::<Element>::new(), 0);
+    loop {
+        buffer.clear();
+        reader.get_mut().set_limit(MOST_TOKEN_BYTES);
+        let event = reader.read_event_into(&mut buffer).map_err(|error| malformed(&mut reader, &error))?;
+        match (event, open.last_mut()) {
+            (Event::Start(tag), parent) => {
+                serial += 1;
+                let element = Element::read(&tag, serial).map_err(|error| malformed(&mut reader, &error))?;
+                if parent.is_none() && !matches!(element.name.as_str(), "testsuites" | "testsuite") {
+                    let root = clip(&element.name, 40);
+                    return Err(Problem::malformed(format!("This XML holds <{root}>, not <testsuite>. {FORMATS}")));
+                }
+                if open.len() == MOST_NESTING {
+                    return Err(Problem::malformed(format!("The XML nests over {MOST_NESTING} deep.")));
+                }
+                scrubber.add(element.get("hostname"));
+                open.push(element);
+            }
+            (Event::End(_), _) => close(&mut open, scrubber, &mut found)?,
+            (Event::Text(text), Some(element)) => element.add_text(&text),
+            (Event::CData(text), Some(element)) => element.add_text(&text),
+            (Event::GeneralRef(name), Some(element)) => {
+                let written = format!("&{};", &*name);
+                element.add_text(&unescape(&written).unwrap_or(written.as_str().into()));
+            }
+            (Event::Eof, Some(element)) => {
+                return Err(truncated(&format!("<{}> is never closed", clip(&element.name, 40))));
+            }
+            (Event::Eof, None) if serial == 0 => return Err(truncated("it ends before its first <testsuite>")),
+            (Event::Eof, None) => return Ok(()),
+            _ => {}
+        }
+        if reader.get_ref().limit() == 0 {
+            return Err(token_too_large());
+        }
+    }
+}
+
+fn close(
+    open: &mut Vec<Element>,
+    scrubber: &mut Scrubber,
+    found: &mut impl FnMut(&[Element], Element) -> Result<()>,
+) -> Result<()> {
+    let Some(mut element) = open.pop() else { return Ok(()) };
+    element.text = clip(&element.text.replace("\r\n", "\n"), MOST_TEXT_BYTES);
+    if element.name == "property" && !matches!(&*element.get("name").to_lowercase(), "hypothesis" | "fault") {
+        scrubber.add(element.value());
+    }
+    let in_a_case = open.iter().any(|outer| outer.name == "testcase");
+    if element.name == "testcase" || (!in_a_case && matches!(element.name.as_str(), "failure" | "error")) {
+        return found(open, element);
+    }
+    match open.iter_mut().rfind(|outer| outer.name != "properties") {
+        Some(parent) if element.name == "stacktrace" => parent.add_text(&element.text),
+        Some(parent) => parent.adopt(element),
+        None => {}
+    }
+    Ok(())
+}
+
+fn token_too_large() -> Problem {
+    let most = MOST_TOKEN_BYTES >> 20;
+    Problem::too_large(
+        "file",
+        format!("One tag or text in the XML is over {most} MiB. Have the tool capture less output."),
+    )
+}
+
+fn malformed(reader: &mut Reader<Take<impl BufRead>>, error: &quick_xml::Error) -> Problem {
+    if reader.get_ref().limit() == 0 {
+        return token_too_large();
+    }
+    let at_the_end = reader.get_mut().fill_buf().is_ok_and(<[u8]>::is_empty);
+    if at_the_end && matches!(error, quick_xml::Error::Syntax(_)) {
+        return truncated("it ends inside an XML tag");
+    }
+    let cause = clip(&error.to_string(), 200);
+    Problem::malformed(format!("This is not valid XML, near byte {}: {cause}.", reader.buffer_position()))
+}

@@ -1,0 +1,61 @@
+//! The file itself, kept with the run as evidence.
+
+use std::io::{self, Read, Seek, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use sha2::{Digest, Sha256};
+
+use super::decode::unreadable;
+use super::report::Format;
+use crate::model::Result;
+use crate::model::limits::FILE_BYTES;
+
+/// A larger file is compressed.
+const MOST_PLAIN_BYTES: u64 = 1024 * 1024;
+
+pub struct Original {
+    /// SHA-256, which tells two nights apart even when they say the same.
+    pub(super) fingerprint: String,
+    /// A name of ours: the file's own may be internal, and may differ when the same file comes again.
+    pub filename: String,
+    /// None if it is too large even when compressed.
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Original {
+    pub fn read(file: &mut (impl Read + Seek), format: Format) -> Result<Self> {
+        Self::read_whole(file, format).map_err(unreadable)
+    }
+
+    fn read_whole(file: &mut (impl Read + Seek), format: Format) -> io::Result<Self> {
+        let size = file.seek(io::SeekFrom::End(0))?;
+        file.rewind()?;
+        let (mut hash, mut chunk) = (Sha256::new(), Vec::new());
+        let (mut plain, mut packed) = (Vec::new(), GzEncoder::new(Vec::new(), Compression::fast()));
+        let mut is_archive = None;
+        while file.by_ref().take(256 * 1024).read_to_end(&mut chunk)? > 0 {
+            hash.update(&chunk);
+            let stays_plain = *is_archive.get_or_insert(chunk.starts_with(b"PK")) || size <= MOST_PLAIN_BYTES;
+            if stays_plain && size <= FILE_BYTES as u64 {
+                plain.extend_from_slice(&chunk);
+            } else if !stays_plain && packed.get_ref().len() <= FILE_BYTES {
+                packed.write_all(&chunk)?;
+            }
+            chunk.clear();
+        }
+        let name = match format {
+            Format::Junit => "junit.xml",
+            Format::ChaosToolkit => "journal.json",
+            Format::Inspect if is_archive == Some(true) => "inspect-log.eval",
+            Format::Inspect => "inspect-log.json",
+        };
+        let (filename, bytes) = if is_archive == Some(true) || size <= MOST_PLAIN_BYTES {
+            (name.to_owned(), plain)
+        } else {
+            (format!("{name}.gz"), packed.finish()?)
+        };
+        let bytes = (1..=FILE_BYTES).contains(&bytes.len()).then_some(bytes);
+        Ok(Self { fingerprint: hex::encode(hash.finalize()), filename, bytes })
+    }
+}

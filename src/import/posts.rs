@@ -1,0 +1,176 @@
+//! A report's drills and runs as posts. This is the only place that decides what of a file is public.
+//!
+//! The posts follow from the file and the choices alone, never from the day, so that a repeat is seen as one.
+
+use std::collections::BTreeMap;
+
+use super::Original;
+use super::excerpt::clip;
+use super::report::{Reading, Report, Tested};
+use super::scrub::REDACTED;
+use crate::markdown::{code_block, escape, inert};
+use crate::model::limits::{LABEL_CHARS, LIST_ITEMS, SENTENCE_CHARS, TAGS, TITLE_CHARS};
+use crate::model::{Check, FAULTS, Kind, Outcome, Post, Scope, Trigger, UNDECLARED_FAULT, label};
+use crate::signing::keyed_hash;
+
+const MOST_EVIDENCE_BYTES: usize = 64 * 1024;
+const NO_HYPOTHESIS: &str = "No hypothesis was declared.";
+
+/// What the author adds. These are their own words, so nothing here is scrubbed.
+pub struct Choices {
+    pub public: bool,
+    /// Of everything that is not public.
+    pub scope: Scope,
+    pub system: Option<String>,
+    pub fault: Option<String>,
+    pub hypothesis: Option<String>,
+    pub drill_key: Option<String>,
+    pub cadence_days: Option<u32>,
+    pub tags: Vec<String>,
+    pub environment: Option<String>,
+    pub trigger: Option<Trigger>,
+    pub config: BTreeMap<String, String>,
+    pub overridden: Option<Override>,
+    pub allow_sensitive: bool,
+}
+
+pub struct Override {
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+impl Choices {
+    /// The reading to show. An override keeps what the file said in sight.
+    pub fn apply(&self, reading: &Reading) -> Reading {
+        let Some(Override { outcome, reason }) = &self.overridden else { return reading.clone() };
+        let stop = if reason.trim_end().ends_with(['.', '!', '?']) { "" } else { "." };
+        let reason = format!(
+            "Set by the author: {}{stop} The file reads as {}: {}",
+            reason.trim(),
+            reading.outcome,
+            reading.reason
+        );
+        Reading { outcome: *outcome, reason, warnings: reading.warnings.clone() }
+    }
+
+    fn post(&self, kind: Kind) -> Post {
+        let scope = if self.public { Scope::public() } else { self.scope.clone() };
+        Post { scope: Some(scope), allow_sensitive: self.allow_sensitive, ..Post::new(kind) }
+    }
+}
+
+impl Report {
+    /// The keyed drill, which is posted only if the board lacks it.
+    pub fn drill(&self, tested: &Tested, choices: &Choices) -> Post {
+        let shown = |text: &str, most| self.shown(text, most, choices);
+        let label_of = |text: &String| {
+            let label =
+                if FAULTS.contains(&label(text).as_str()) { label(text) } else { label(&shown(text, LABEL_CHARS)) };
+            Some(shorten(&inert(&label), LABEL_CHARS)).filter(|label| !label.is_empty() && !label.contains(REDACTED))
+        };
+        let title = Some(shown(&tested.title, TITLE_CHARS)).filter(|title| !title.is_empty());
+        let title = title.unwrap_or_else(|| "Untitled drill".into());
+        let hypothesis =
+            tested.hypothesis.as_ref().map(|text| shown(text, SENTENCE_CHARS)).filter(|text| !text.is_empty());
+        let fault = choices.fault.clone().or_else(|| tested.fault.as_ref().and_then(label_of));
+        let file_tags = tested.tags.iter().filter_map(label_of).take(TAGS.saturating_sub(choices.tags.len()));
+        Post {
+            key: Some(choices.drill_key.clone().unwrap_or_else(|| self.key(tested, choices))),
+            title: Some(title),
+            hypothesis: choices.hypothesis.clone().or(hypothesis).or(Some(NO_HYPOTHESIS.into())),
+            fault: fault.or(Some(UNDECLARED_FAULT.into())),
+            system: choices.system.clone(),
+            cadence_days: choices.cadence_days,
+            tags: choices.tags.iter().cloned().chain(file_tags).collect(),
+            ..choices.post(Kind::Drill)
+        }
+    }
+
+    /// The run, without its thread.
+    pub fn run(&self, tested: &Tested, original: &Original, choices: &Choices) -> Post {
+        let Reading { outcome, reason, warnings } = choices.apply(&tested.reading);
+        let mut checks: Vec<_> = tested.checks.iter().collect();
+        if checks.len() > LIST_ITEMS {
+            checks.sort_by_key(|check| check.held);
+        }
+        let check = |check: &Check| Check { name: self.shown(&check.name, TITLE_CHARS, choices), held: check.held };
+        let mut checks: Vec<_> = checks.into_iter().take(LIST_ITEMS).map(check).collect();
+        let mut body = String::new();
+        // The board refuses a pass beside a check that did not hold, and an override must not hide one.
+        if outcome == Outcome::Passed && checks.iter().any(|check| !check.held) {
+            let lines = checks.extract_if(.., |check| !check.held).map(|check| format!("- {}\n", escape(&check.name)));
+            body = format!("Checks that did not hold, which the author set aside:\n\n{}\n", lines.collect::<String>());
+        }
+        let evidence = self.evidence(tested, original);
+        let mut config = BTreeMap::new();
+        if choices.public {
+            body += &format!("::: internal {}\n{evidence}:::\n", choices.scope);
+        } else {
+            body += &evidence;
+            config.extend(
+                tested.config.iter().map(|(name, value)| (name.clone(), self.shown(value, TITLE_CHARS, choices))),
+            );
+        }
+        config.extend(choices.config.clone());
+        Post {
+            body,
+            outcome: Some(outcome),
+            reason: Some(reason),
+            warnings,
+            checks,
+            config,
+            started_at: tested.started_at,
+            ended_at: tested.ended_at,
+            environment: choices.environment.clone(),
+            trigger: choices.trigger,
+            ..choices.post(Kind::Run)
+        }
+    }
+
+    /// The file's text as a field can hold it.
+    fn shown(&self, text: &str, most_chars: usize, choices: &Choices) -> String {
+        let text = inert(text);
+        let text = if choices.public {
+            self.scrubber.scrub(&text)
+        } else {
+            text.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        shorten(&inert(&shorten(&text, most_chars)), most_chars)
+    }
+
+    /// Made only of scrubbed text, so that it confirms no guess and outlasts a change of configuration.
+    fn key(&self, tested: &Tested, choices: &Choices) -> String {
+        // Tests that differ only in a host name are still two tests, where that name may be read.
+        let keeps_names = !choices.public && !self.format.holds_one_drill();
+        let stable = |text: &String| if keeps_names { text.clone() } else { self.scrubber.scrub(&inert(text)) };
+        let mut parts: Vec<_> = [&tested.title].into_iter().chain(&tested.identity).map(stable).collect();
+        parts.extend([&choices.system, &choices.fault].map(|chosen| label(chosen.as_deref().unwrap_or_default())));
+        let hash = keyed_hash(self.format.id().as_bytes(), &parts.iter().map(String::as_bytes).collect::<Vec<_>>());
+        let words = parts[0].split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let name: String = words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(60).collect();
+        format!("{}-{}", name.trim_end_matches('-'), hex::encode(&hash[..6])).trim_start_matches('-').to_owned()
+    }
+
+    fn evidence(&self, tested: &Tested, original: &Original) -> String {
+        let mut folded = String::new();
+        for (heading, text) in tested.evidence.iter().filter(|(_, text)| !text.trim().is_empty()) {
+            if folded.len() > MOST_EVIDENCE_BYTES {
+                folded.push_str("The rest is in the original file.\n\n");
+                break;
+            }
+            folded +=
+                &format!("{heading}:\n\n{}\n", code_block(&clip(text.trim_matches('\n'), MOST_EVIDENCE_BYTES / 4)));
+        }
+        let (format, fingerprint) = (self.format.name(), &original.fingerprint);
+        format!(
+            "<details><summary>From {format}</summary>\n\n{folded}The file's SHA-256: `{fingerprint}`\n\n</details>\n"
+        )
+    }
+}
+
+fn shorten(text: &str, most_chars: usize) -> String {
+    match text.chars().nth(most_chars) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(most_chars - 1).chain(['…']).collect(),
+    }
+}

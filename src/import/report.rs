@@ -1,0 +1,122 @@
+//! What a result file says, whichever tool wrote it.
+
+use std::collections::BTreeMap;
+
+use super::scrub::Scrubber;
+use crate::model::{Check, Outcome, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Junit,
+    ChaosToolkit,
+    Inspect,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Junit => "a JUnit XML report",
+            Self::ChaosToolkit => "a Chaos Toolkit journal",
+            Self::Inspect => "an Inspect AI log",
+        }
+    }
+
+    /// Part of every key, so it can never change.
+    pub(super) fn id(self) -> &'static str {
+        match self {
+            Self::Junit => "junit",
+            Self::ChaosToolkit => "chaostoolkit",
+            Self::Inspect => "inspect",
+        }
+    }
+
+    pub(super) fn holds_one_drill(self) -> bool {
+        self != Self::Junit
+    }
+}
+
+/// An outcome and its grounds. These are our words and numbers, never the file's, so they may be public.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub outcome: Outcome,
+    pub reason: String,
+    pub warnings: Vec<String>,
+}
+
+impl Reading {
+    pub(super) fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: reason.into(), warnings: Vec::new() }
+    }
+
+    pub(super) fn warn_if(&mut self, applies: bool, warning: &str) {
+        if applies && !self.warnings.iter().any(|given| given == warning) {
+            self.warnings.push(warning.to_owned());
+        }
+    }
+}
+
+pub struct Report {
+    pub format: Format,
+    /// Of the file as a whole.
+    pub reading: Reading,
+    pub drills: Vec<Tested>,
+    pub(super) scrubber: Scrubber,
+}
+
+impl Report {
+    pub(super) fn of_one(format: Format, drill: Tested, scrubber: Scrubber) -> Self {
+        Self { format, reading: drill.reading.clone(), drills: vec![drill], scrubber }
+    }
+}
+
+/// One hypothesis, and one run of it.
+pub struct Tested {
+    /// What makes tomorrow's run a run of the same drill, beside the title. Only a hash of it is shown.
+    pub(super) identity: Vec<String>,
+    /// The allow-list: these five are public once scrubbed.
+    pub(super) title: String,
+    pub(super) hypothesis: Option<String>,
+    pub(super) fault: Option<String>,
+    pub(super) tags: Vec<String>,
+    pub(super) checks: Vec<Check>,
+    pub reading: Reading,
+    pub(super) started_at: Option<Timestamp>,
+    pub(super) ended_at: Option<Timestamp>,
+    /// Never public.
+    pub(super) config: BTreeMap<String, String>,
+    /// Never public: the file's own text, under headings of ours.
+    pub(super) evidence: Vec<(String, String)>,
+}
+
+impl Tested {
+    pub(super) fn new(title: String, reading: Reading) -> Self {
+        Self {
+            identity: Vec::new(),
+            title,
+            hypothesis: None,
+            fault: None,
+            tags: Vec::new(),
+            checks: Vec::new(),
+            reading,
+            started_at: None,
+            ended_at: None,
+            config: BTreeMap::new(),
+            evidence: Vec::new(),
+        }
+    }
+
+    /// A time that cannot be read is left out, with a warning.
+    pub(super) fn set_times(&mut self, start: Option<&str>, end: Option<&str>) {
+        let [start, end] = [start, end].map(|time| time.filter(|time| !time.trim().is_empty()).map(str::parse));
+        self.reading.warn_if([&start, &end].iter().any(|time| matches!(time, Some(Err(_)))), UNREADABLE_TIME);
+        self.started_at = start.and_then(Result::ok);
+        self.ended_at = end.and_then(Result::ok).filter(|&end| Some(end) >= self.started_at);
+    }
+}
+
+pub(super) const UNREADABLE_TIME: &str = "A time in the file is not written year first, so it was left out.";
+
+/// "1 test", "2 tests"
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
