@@ -138,12 +138,12 @@ impl Report {
         shorten(&inert(&shorten(&text, most_chars)), most_chars)
     }
 
-    /// Made only of scrubbed text, so that it confirms no guess and outlasts a change of configuration.
+    /// The name is scrubbed first, so that the key confirms no guess at a secret and outlasts a change of it.
     fn key(&self, tested: &Tested, choices: &Choices) -> String {
         // Tests that differ only in a host name are still two tests, where that name may be read.
         let keeps_names = !choices.public && !self.format.holds_one_drill();
         let stable = |text: &String| if keeps_names { text.clone() } else { self.scrubber.scrub(&inert(text)) };
-        let mut parts: Vec<_> = [&tested.title].into_iter().chain(&tested.identity).map(stable).collect();
+        let mut parts = [vec![stable(&tested.title)], tested.identity.clone()].concat();
         parts.extend([&choices.system, &choices.fault].map(|chosen| label(chosen.as_deref().unwrap_or_default())));
         let hash = keyed_hash(self.format.id().as_bytes(), &parts.iter().map(String::as_bytes).collect::<Vec<_>>());
         let words = parts[0].split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

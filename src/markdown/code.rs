@@ -37,8 +37,9 @@ pub(super) fn places(lines: &[&str]) -> Result<Vec<Place>> {
                 let closer = first + length + 1;
                 let source = prepared[range].trim_end_matches([' ', '\t', '\n']);
                 let closed = count_line_ends(source) > length && source.ends_with(['`', '~']);
-                let (place, end) = if closed { (Place::ClosedFence, closer + 1) } else { (Place::Runaway, closer) };
-                places.iter_mut().take(end).skip(first + 1).for_each(|line| *line = place);
+                let (place, start, end) =
+                    if closed { (Place::ClosedFence, first + 1, closer + 1) } else { (Place::Runaway, first, closer) };
+                places.iter_mut().take(end).skip(start).for_each(|line| *line = place);
                 open = None;
             }
             _ => {}

@@ -139,7 +139,7 @@ fn name_in(text: &str) -> (&str, &str) {
 }
 
 fn is_secret_word(word: &str) -> bool {
-    let misspelt = || word.len() <= 16 && word != "interval" && strsim::osa_distance(word, "internal") <= 2;
+    let misspelt = || word.len() <= 16 && strsim::osa_distance(word, "internal") <= 2;
     SECRET_WORDS.contains(&word) || word.starts_with("intern") || misspelt()
 }
 

@@ -8,6 +8,8 @@ mod front_matter;
 mod html;
 mod images;
 mod inline;
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
 mod marker;
 mod post_file;
 mod rejoin;
@@ -15,6 +17,8 @@ mod render;
 mod sensitive;
 mod source;
 mod split;
+#[cfg(test)]
+mod tests;
 mod tool_text;
 mod yaml;
 

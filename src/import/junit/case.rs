@@ -37,11 +37,6 @@ impl Case {
         Self { parameters: parameters.into(), ..Self::default() }
     }
 
-    /// The fault, where other cases of the same test may have another.
-    pub fn own_fault(&self) -> Option<&str> {
-        self.fault.as_deref().filter(|_| !self.parameters.is_empty())
-    }
-
     /// Whether the text holds a parameter that is not just the name of the fault.
     pub fn is_quoted_in(&self, text: &str) -> bool {
         let id = self.parameters.trim_matches(['[', ']', '(', ')', '/', '"']);

@@ -4,7 +4,7 @@ mod case;
 mod names;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 
 use super::Selection;
@@ -132,19 +132,25 @@ fn together(readings: impl Iterator<Item = Reading>, strays: &[Outcome], noun: &
 }
 
 /// Cases by drill, in the order of the file. A test that takes its fault as a parameter is a drill for each fault.
-fn group(cases: Vec<(Place, Case)>) -> Vec<(Place, Vec<Case>)> {
-    let (mut groups, mut index_of) = (Vec::<(Place, Vec<Case>)>::new(), HashMap::new());
+fn group(cases: Vec<(Place, Case)>) -> Vec<((Place, String), Vec<Case>)> {
+    let mut faults: HashMap<Place, HashSet<String>> = HashMap::new();
+    for (place, case) in &cases {
+        faults.entry(place.clone()).or_default().extend(case.fault.as_deref().map(label));
+    }
+    let (mut groups, mut index_of) = (Vec::<(_, Vec<Case>)>::new(), HashMap::new());
     for (place, case) in cases {
-        let index = *index_of.entry((place.clone(), case.own_fault().map(label))).or_insert(groups.len());
+        let is_parameter = |fault: &String| faults[&place].len() > 1 || label(&case.parameters).contains(fault);
+        let own_fault = case.fault.as_deref().map(label).filter(is_parameter).unwrap_or_default();
+        let index = *index_of.entry((place.clone(), own_fault.clone())).or_insert(groups.len());
         if index == groups.len() {
-            groups.push((place, Vec::new()));
+            groups.push(((place, own_fault), Vec::new()));
         }
         groups[index].1.push(case);
     }
     groups
 }
 
-fn drill([suite, class, name]: Place, cases: Vec<Case>, scrubber: &Scrubber) -> Tested {
+fn drill(([suite, class, name], own_fault): (Place, String), cases: Vec<Case>, scrubber: &Scrubber) -> Tested {
     let first = &cases[0];
     let reading =
         if cases.len() == 1 { first.reading() } else { together(cases.iter().map(Case::reading), &[], "case") };
@@ -159,7 +165,6 @@ fn drill([suite, class, name]: Place, cases: Vec<Case>, scrubber: &Scrubber) -> 
     drill.started_at = cases.iter().filter_map(|case| Some(case.window?.0)).min();
     drill.ended_at = cases.iter().filter_map(|case| case.window?.1).max().filter(|&end| Some(end) >= drill.started_at);
     let full_name = [&suite, &class, &name].map(String::as_str).join("::");
-    let own_fault = first.own_fault().map(label);
     let numbered = cases.len() > 1;
     for (number, case) in (1..).zip(cases) {
         let (heading, outcome) =
@@ -171,6 +176,7 @@ fn drill([suite, class, name]: Place, cases: Vec<Case>, scrubber: &Scrubber) -> 
         drill.evidence.push((format!("{heading}, {outcome}"), text));
     }
     drill.evidence.sort_by_key(|(heading, _)| heading.ends_with(Passed.as_str()));
-    drill.identity = [suite, class, name].into_iter().chain(own_fault).collect();
+    let module = name.rsplit_once("::").filter(|_| !name.contains(' ')).map_or("", |(module, _)| module);
+    drill.identity = vec![suite, class, module.to_owned(), own_fault];
     drill
 }
