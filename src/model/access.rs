@@ -14,13 +14,13 @@ pub struct Reader {
 
 impl Reader {
     pub fn outsider() -> Self {
-        Self::of_scope(&Scope::public())
+        Self::of_scopes([])
     }
 
-    /// What every reader of `scope` is sure to see.
-    pub fn of_scope(scope: &Scope) -> Self {
-        let roles = [Scope::public(), scope.clone()].map(|scope| (scope, Role::Reader));
-        Self { handle: None, admin: false, roles: roles.into() }
+    /// What everyone who reads all of `scopes` is sure to see.
+    pub fn of_scopes<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Self {
+        let scopes = scopes.into_iter().cloned().chain([Scope::public()]);
+        Self { handle: None, admin: false, roles: scopes.map(|scope| (scope, Role::Reader)).collect() }
     }
 
     /// An identity writes to `public` unless a grant says otherwise, and always reads it.

@@ -129,6 +129,12 @@ pub struct LogEntry {
 
 words!(ProofKind { Author = "author", Board = "board" });
 
+impl ProofKind {
+    pub fn of(via: Option<Via>) -> Self {
+        if via.is_some() { Self::Board } else { Self::Author }
+    }
+}
+
 /// Who stands behind one revision, and the evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Proof {
@@ -156,4 +162,11 @@ pub struct Inclusion {
     pub hashes: Vec<String>,
     /// A C2SP checkpoint, signed by the board.
     pub checkpoint: String,
+}
+
+/// An RFC 6962 inclusion or consistency proof.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Hashes {
+    /// In base64.
+    pub hashes: Vec<String>,
 }

@@ -16,6 +16,8 @@ mod records;
 mod requests;
 mod timestamp;
 mod vocabulary;
+mod webhook;
+mod judgement;
 
 pub use access::*;
 pub use entry::*;
@@ -30,6 +32,8 @@ pub use records::*;
 pub use requests::*;
 pub use timestamp::*;
 pub use vocabulary::*;
+pub use webhook::*;
+pub use judgement::*;
 
 fn is_false(value: &bool) -> bool {
     !value

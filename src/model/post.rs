@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    DetailId, Kind, Likelihood, Outcome, PostId, Problem, Result, Scope, Severity, Status, Timestamp, Trigger,
+    DetailId, FileInfo, Kind, Likelihood, Outcome, PostId, Problem, Result, Scope, Severity, Status, Timestamp, Trigger,
 };
 
 /// What an author writes. Which fields apply depends on `kind`.
@@ -172,6 +172,12 @@ impl Post {
         }
     }
 
+    /// What a revision says: the tidy post, without where it goes or how it was sent.
+    pub fn content(self) -> Self {
+        let base_details = BTreeMap::new();
+        Self { scope: None, thread: None, allow_sensitive: false, base_revision: None, base_details, ..self.tidy() }
+    }
+
     /// What to call the post in a list.
     pub fn heading(&self) -> Option<&str> {
         self.title.as_deref().or(self.hypothesis.as_deref())
@@ -211,11 +217,31 @@ impl Detail {
         }
     }
 
+    pub fn file_info(&self) -> Result<Option<FileInfo>> {
+        Ok(self.bytes()?.map(|bytes| FileInfo {
+            filename: self.filename.clone().unwrap_or_default(),
+            media_type: self.media_type.clone().unwrap_or_default(),
+            size: bytes.len() as u64,
+            image_type: raster_type(&bytes).map(String::from),
+        }))
+    }
+
     /// The file's bytes, or none for Markdown.
     pub fn bytes(&self) -> Result<Option<Vec<u8>>> {
         // The `base64` command wraps its output.
         let decode = |data: &String| BASE64_STANDARD.decode(data.replace(['\r', '\n'], ""));
         let bytes = self.data.as_ref().map(decode).transpose();
         bytes.map_err(|error| Problem::invalid("data", format!("Send the file in standard base64: {error}")))
+    }
+}
+
+/// By the signatures of the WHATWG MIME Sniffing standard. SVG can hold script, so it is not one.
+fn raster_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', b'V', b'P', ..] => Some("image/webp"),
+        _ => None,
     }
 }

@@ -36,6 +36,12 @@ impl Timestamp {
         OffsetDateTime::from_unix_timestamp(self.0).unwrap_or(OffsetDateTime::UNIX_EPOCH)
     }
 
+    /// Monday, 00:00 UTC.
+    pub fn start_of_week(self) -> Self {
+        // 1970 began on a Thursday.
+        Self::from_unix(self.0 - (self.0 + 3 * DAY) % (7 * DAY))
+    }
+
     /// `2026-03-01`
     pub fn date(self) -> String {
         let mut text = self.to_string();

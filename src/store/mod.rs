@@ -1,1 +1,80 @@
-//! store
+//! SQL, by subject. The only module that knows SQLite.
+//!
+//! Every read goes through a [`Snapshot`], which is bound to one reader. Every write is an entry that a [`Writer`]
+//! appends to a log; `derive` then brings the other tables up to date, and can do so again from nothing.
+
+mod commit;
+mod connection;
+mod derive;
+mod freshness;
+mod invites;
+mod log;
+mod read;
+mod repeats;
+mod rows;
+pub mod search_words;
+mod settings;
+mod sign_ins;
+mod sql;
+mod webhooks;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use parking_lot::Mutex;
+use rusqlite::Connection;
+
+pub use commit::Writer;
+pub use connection::DATABASE_FILE;
+pub use freshness::{Freshness, Stamp};
+pub use read::{Snapshot, Source};
+pub use repeats::Repeat;
+pub use rows::{DetailRow, PostRow};
+pub use settings::Secrets;
+pub use webhooks::WebhookRow;
+
+use crate::model::{Reader, Result};
+use sql::Db;
+
+const IDLE_READERS: usize = 8;
+
+pub struct Store {
+    path: PathBuf,
+    // Declared before the writer, so that the writer closes last and folds the WAL into the database.
+    readers: Mutex<Vec<Connection>>,
+    committer: commit::Committer,
+    pub freshness: Arc<Freshness>,
+}
+
+impl Store {
+    /// Opens the board in `folder`, making or migrating it as needed.
+    pub fn open(folder: &Path) -> anyhow::Result<Self> {
+        let path = folder.join(DATABASE_FILE);
+        let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        let freshness = Arc::new(Freshness::new());
+        let committer = commit::Committer::start(writer, freshness.clone())?;
+        Ok(Self { path, readers: Mutex::default(), committer, freshness })
+    }
+
+    /// Runs `read` on one consistent state of the board, as an outsider until the snapshot is told otherwise.
+    pub fn read<T>(&self, read: impl FnOnce(Snapshot) -> Result<T>) -> Result<T> {
+        let idle = self.readers.lock().pop();
+        let connection = idle.map_or_else(|| connection::open_reader(&self.path), Ok)?;
+        let db = Db(&connection);
+        db.run("BEGIN", ())?;
+        let result = read(Snapshot::new(db, Reader::outsider()));
+        if db.run("ROLLBACK", ()).is_ok() {
+            let mut idle = self.readers.lock();
+            if idle.len() < IDLE_READERS {
+                idle.push(connection);
+            }
+        }
+        result
+    }
+
+    /// Runs `write` whole or not at all, and returns once its commit is on disk.
+    pub fn write<T: Send + 'static>(&self, write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
+        self.committer.submit(write)
+    }
+}

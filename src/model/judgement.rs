@@ -1,0 +1,85 @@
+//! The rules of the practice: what counts as flaky, how findings rank, what to drill next.
+
+use super::*;
+
+/// How many conclusive runs a trend looks back over.
+const TREND_RUNS: usize = 10;
+/// Changes between passing and not passing that make a hypothesis flaky.
+const FLAKY_FLIPS: usize = 3;
+const SUGGESTIONS: usize = 5;
+
+impl Trend {
+    /// `runs` is newest first. Nothing before a withdrawn run counts.
+    pub fn of(runs: &[RunSummary]) -> Option<Self> {
+        let outcomes = runs.iter().map(|run| run.outcome).take_while(|&outcome| outcome != Verdict::Withdrawn);
+        let conclusive = outcomes.filter(|outcome| outcome.is_conclusive()).take(TREND_RUNS);
+        let passed: Vec<_> = conclusive.map(|outcome| outcome == Verdict::Passed).collect();
+        match passed[..] {
+            _ if passed.windows(2).filter(|pair| pair[0] != pair[1]).count() >= FLAKY_FLIPS => Some(Self::Flaky),
+            [false, ..] if passed.contains(&true) => Some(Self::Regressed),
+            [true, false, ..] => Some(Self::Recovered),
+            _ => None,
+        }
+    }
+}
+
+pub fn risk(severity: Option<Severity>, likelihood: Option<Likelihood>) -> u32 {
+    (severity.unwrap_or(Severity::Medium) as u32 + 1) * (likelihood.unwrap_or(Likelihood::Medium) as u32 + 1)
+}
+
+impl FindingState {
+    /// `since_fix` is the outcome of the latest run that passed or failed after the claim.
+    pub fn of(status: Status, since_fix: Option<Verdict>) -> Self {
+        match (status, since_fix) {
+            (Status::Open, _) => Self::Open,
+            (Status::Fixed, Some(Verdict::Passed)) => Self::Verified,
+            (Status::Fixed, Some(Verdict::Failed)) => Self::Regressed,
+            (Status::Fixed, _) => Self::Fixed,
+            (Status::Accepted, _) => Self::Accepted,
+            (Status::Invalid, _) => Self::Invalid,
+        }
+    }
+
+    /// The state that it is listed with: a regressed finding is open again.
+    pub fn shelf(self) -> Self {
+        if self == Self::Regressed { Self::Open } else { self }
+    }
+}
+
+impl FindingStanding {
+    /// Lower comes first: by risk, then by incidents.
+    pub fn rank(&self) -> i64 {
+        -(i64::from(self.risk) * 100_000 + i64::from(self.incidents.min(99_999)))
+    }
+
+    pub fn why(&self, filed_at: Timestamp) -> String {
+        let severity = self.severity.map_or("unrated", Severity::as_str);
+        let likelihood = self.likelihood.map_or("unrated", Likelihood::as_str);
+        let incidents = match self.incidents {
+            0 => "no incident cites it".into(),
+            1 => "1 incident cites it".into(),
+            count => format!("{count} incidents cite it"),
+        };
+        format!("Risk {} of 12 ({severity} severity, {likelihood} likelihood); {incidents}; filed {}.", self.risk, filed_at.date())
+    }
+}
+
+impl Suggestion {
+    /// The first gaps, taking each well-known fault across all systems before the next.
+    pub fn for_gaps(systems: &[SystemCoverage]) -> Vec<Self> {
+        let gaps = FAULTS.iter().enumerate().flat_map(|(column, fault)| {
+            let is_gap = move |row: &&SystemCoverage| row.cells[column].as_ref().is_none_or(|cell| !cell.outcome.is_conclusive());
+            systems.iter().filter(is_gap).map(move |row| Self {
+                system: row.system.clone(),
+                fault: (*fault).into(),
+                why: match column {
+                    0 => "Workers die in every system, and this is the simplest fault to inject.",
+                    1..=4 => "Dependencies degrade more often than they fail outright.",
+                    _ => "Handed a bad result, an agent tends to answer fluently anyway.",
+                }
+                .into(),
+            })
+        });
+        gaps.take(SUGGESTIONS).collect()
+    }
+}

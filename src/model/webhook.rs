@@ -1,0 +1,33 @@
+//! Webhooks and what they deliver.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Handle, Scope, words};
+
+words!(WebhookFormat { Standard = "standard", Slack = "slack" });
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewWebhook {
+    pub url: String,
+    pub scope: Scope,
+    /// `standard` when omitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<WebhookFormat>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct WebhookView {
+    pub id: String,
+    pub url: String,
+    pub scope: Scope,
+    pub format: WebhookFormat,
+    pub created_by: Handle,
+    /// Shown once, when the webhook is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+    pub last_error: Option<String>,
+    /// Its receiver answered 410, or its maker is no longer an admin who reads its scope.
+    pub stopped: bool,
+}

@@ -1,0 +1,169 @@
+//! The one writer. It takes whatever writes are waiting, commits them together, and only then answers each.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::derive::SearchChange;
+use super::freshness::{Freshness, Touched};
+use super::read::Snapshot;
+use super::sql::Db;
+use crate::model::{Problem, Reader, Result};
+
+const QUEUE: usize = 256;
+const GROUP: usize = 64;
+
+pub struct Writer<'c> {
+    pub(super) db: Db<'c>,
+    pub(super) touched: Touched,
+    /// Held back until the commit, because FTS5 writes a segment at every savepoint.
+    pub(super) search_changes: Vec<SearchChange>,
+    pub(super) erased: bool,
+}
+
+impl<'c> Writer<'c> {
+    pub(super) fn new(db: Db<'c>) -> Self {
+        Self { db, touched: Touched::default(), search_changes: Vec::new(), erased: false }
+    }
+
+    /// The board as `reader` sees it, this transaction's writes included.
+    pub fn snapshot(&self, reader: Reader) -> Snapshot<'c> {
+        Snapshot::new(self.db, reader)
+    }
+
+    fn whole_or_not<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let changes_before = self.search_changes.len();
+        self.db.run("SAVEPOINT write", ())?;
+        let result = catch_unwind(AssertUnwindSafe(|| write(self)))
+            .unwrap_or_else(|_| Err(Problem::new(500, "The board failed on this request and stored nothing of it.")));
+        // After a full disk or an I/O error SQLite has rolled back the whole transaction.
+        if self.db.0.is_autocommit() {
+            return result;
+        }
+        if result.is_err() {
+            self.search_changes.truncate(changes_before);
+            if self.db.run("ROLLBACK TO write", ()).is_err() {
+                self.db.run("ROLLBACK", ())?;
+                return result;
+            }
+        }
+        self.db.run("RELEASE write", ())?;
+        result
+    }
+}
+
+trait Job: Send {
+    /// Returns its refusal, if any.
+    fn run(&mut self, writer: &mut Writer) -> Option<Problem>;
+    fn answer(self: Box<Self>, commit: &Result<()>);
+}
+
+struct Waiting<F, T> {
+    write: Option<F>,
+    result: Result<T>,
+    reply: SyncSender<Result<T>>,
+}
+
+impl<T: Send, F: FnOnce(&mut Writer) -> Result<T> + Send> Job for Waiting<F, T> {
+    fn run(&mut self, writer: &mut Writer) -> Option<Problem> {
+        self.result = writer.whole_or_not(self.write.take()?);
+        self.result.as_ref().err().cloned()
+    }
+
+    fn answer(self: Box<Self>, commit: &Result<()>) {
+        // A caller that has gone will retry, and be answered from the record of repeats.
+        let _ = self.reply.send(commit.clone().and(self.result));
+    }
+}
+
+pub struct Committer {
+    queue: Option<SyncSender<Box<dyn Job>>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Committer {
+    pub fn start(connection: Connection, freshness: Arc<Freshness>) -> std::io::Result<Self> {
+        let (queue, jobs) = sync_channel(QUEUE);
+        let thread = std::thread::Builder::new().name("writer".into());
+        let thread = thread.spawn(move || commit_until_closed(Db(&connection), &jobs, &freshness))?;
+        Ok(Self { queue: Some(queue), thread: Some(thread) })
+    }
+
+    pub fn submit<T: Send + 'static>(&self, write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
+        let (reply, answer) = sync_channel(1);
+        let job = Box::new(Waiting { write: Some(write), result: Err(busy()), reply });
+        self.queue.as_ref().and_then(|queue| queue.try_send(job).ok()).ok_or_else(busy)?;
+        answer.recv().map_err(|_| busy())?
+    }
+}
+
+impl Drop for Committer {
+    fn drop(&mut self) {
+        self.queue = None;
+        if let Some(thread) = self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id()) {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn busy() -> Problem {
+    Problem::unavailable("The board has more writes waiting than it can hold. Send the request again shortly.")
+}
+
+fn commit_until_closed(db: Db, jobs: &Receiver<Box<dyn Job>>, freshness: &Freshness) {
+    // A crash may have come between a withdrawal's commit and its checkpoint.
+    let mut wal_holds_erased_text = !empty_the_wal(db, Duration::ZERO);
+    loop {
+        if wal_holds_erased_text {
+            wal_holds_erased_text = !empty_the_wal(db, Duration::ZERO);
+        }
+        let mut group = match jobs.recv_timeout(Duration::from_secs(1)) {
+            Ok(job) => vec![job],
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        let mut writer = Writer::new(db);
+        let commit = commit_group(&mut writer, &mut group, jobs);
+        if !db.0.is_autocommit() {
+            let _ = db.run("ROLLBACK", ());
+        }
+        // From here the group survives a crash. Pages go stale before anyone hears of the write.
+        freshness.record(&writer.touched);
+        if writer.erased && !empty_the_wal(db, super::connection::LOCK_WAIT) {
+            tracing::warn!("a long read keeps withdrawn text in the write-ahead log; it goes when that read ends");
+            wal_holds_erased_text = true;
+        }
+        group.into_iter().for_each(|job| job.answer(&commit));
+    }
+}
+
+fn commit_group(writer: &mut Writer, group: &mut Vec<Box<dyn Job>>, jobs: &Receiver<Box<dyn Job>>) -> Result<()> {
+    if let Err(problem) = writer.db.run("BEGIN IMMEDIATE", ()) {
+        // Those that queued during the wait would only wait as long again.
+        group.extend(jobs.try_iter().take(QUEUE));
+        return Err(problem);
+    }
+    while let Some(job) = group.last_mut() {
+        let refusal = job.run(writer);
+        if writer.db.0.is_autocommit() {
+            return Err(refusal.filter(|problem| problem.status >= 500).unwrap_or_else(busy));
+        }
+        match (group.len() < GROUP).then(|| jobs.try_recv()) {
+            Some(Ok(next)) => group.push(next),
+            _ => break,
+        }
+    }
+    writer.flush_search()?;
+    writer.db.run("COMMIT", ()).map(drop)
+}
+
+fn empty_the_wal(db: Db, patience: Duration) -> bool {
+    let _ = db.0.busy_timeout(patience);
+    let blocked = db.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| row.get(0)).unwrap_or(true);
+    let _ = db.0.busy_timeout(super::connection::LOCK_WAIT);
+    !blocked
+}

@@ -1,0 +1,99 @@
+//! Opening the database: private files, pragmas, migrations and query deadlines.
+
+use std::cell::Cell;
+use std::fs::{DirBuilder, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+
+use crate::model::{Problem, Result};
+
+pub const DATABASE_FILE: &str = "drillboard.db";
+
+/// `user_version` counts those applied. A released one never changes.
+const MIGRATIONS: &[&str] = &[include_str!("../../schema/001_board.sql"), include_str!("../../schema/002_sign_ins.sql")];
+
+/// "Dril"
+const APPLICATION_ID: i32 = 0x4472_696c;
+pub const LOCK_WAIT: Duration = Duration::from_secs(3);
+
+thread_local!(static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) });
+
+pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).context("cannot make the data folder")?;
+    }
+    // SQLite gives the WAL the database's permissions. Closing an existing file would drop this process's locks on it.
+    if !path.exists() {
+        OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+    }
+    let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let version = check_version(&connection)?;
+    connection
+        .execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;",
+        )
+        .map_err(Problem::from)?;
+    if version < MIGRATIONS.len() {
+        migrate(&mut connection)?;
+    }
+    Ok(connection)
+}
+
+pub fn open_reader(path: &Path) -> Result<Connection> {
+    let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection.execute_batch("PRAGMA cache_size = -1000; PRAGMA mmap_size = 2147418112;")?;
+    connection.progress_handler(200, Some(|| DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline)))?;
+    Ok(connection)
+}
+
+fn open(path: &Path, access: OpenFlags) -> Result<Connection> {
+    let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(LOCK_WAIT)?;
+    connection.set_prepared_statement_cache_capacity(200);
+    // A temporary file could keep erased text.
+    connection.execute_batch("PRAGMA temp_store = MEMORY")?;
+    Ok(connection)
+}
+
+fn check_version(connection: &Connection) -> anyhow::Result<usize> {
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0)).map_err(Problem::from);
+    let version = usize::try_from(pragma("user_version")?)?;
+    if version > MIGRATIONS.len() {
+        bail!(
+            "it was written by a newer Drillboard (schema {version}; this one knows {}). Upgrade drillboard",
+            MIGRATIONS.len()
+        );
+    }
+    if pragma("schema_version")? != 0 && pragma("application_id")? != APPLICATION_ID {
+        bail!("it is another program's database. Give --data a folder of the board's own");
+    }
+    Ok(version)
+}
+
+fn migrate(connection: &mut Connection) -> anyhow::Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have migrated while this one waited for the lock.
+    for migration in &MIGRATIONS[check_version(&transaction)?..] {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", i32::try_from(MIGRATIONS.len())?)?;
+    Ok(transaction.commit()?)
+}
+
+/// Runs `read`, interrupting its queries once `limit` has passed. Gives `None` if that happened.
+pub fn within<T>(limit: Duration, read: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    let deadline = Instant::now() + limit;
+    DEADLINE.set(Some(deadline));
+    let result = read();
+    DEADLINE.set(None);
+    match result {
+        Err(_) if Instant::now() > deadline => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,122 @@
+//! Where a thread stands in lists and feeds. A run that repeats the outcome before it is not news.
+
+use std::collections::BTreeMap;
+
+use super::Writer;
+use crate::model::*;
+use crate::store::rows::PostRow;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Activity {
+    latest: i64,
+    replies: u32,
+    outcome: Option<Verdict>,
+}
+
+struct Thread {
+    seq: i64,
+    by_scope: BTreeMap<Scope, Activity>,
+}
+
+impl Thread {
+    /// Takes the thread's next post, and tells whether it is news to every reader of its scope.
+    fn take(&mut self, seq: i64, scope: &Scope, run: Option<(Verdict, bool)>) -> bool {
+        if !self.by_scope.contains_key(scope) {
+            let outcome = self.by_scope.get(&Scope::public()).and_then(|public| public.outcome);
+            self.by_scope.insert(scope.clone(), Activity { outcome, ..Activity::default() });
+        }
+        let mut news_in_own_scope = false;
+        for (view, activity) in &mut self.by_scope {
+            let own = view == scope;
+            // A public pass is news to those who saw a scoped failure before it.
+            if !(own || (scope.is_public() && run.is_some())) {
+                continue;
+            }
+            let news = run.is_none_or(|(outcome, warned)| outcome.is_news_after(activity.outcome, warned)) || seq == self.seq;
+            if news {
+                activity.latest = seq;
+            }
+            activity.outcome = run.map(|run| run.0).filter(|&outcome| outcome != Verdict::Running).or(activity.outcome);
+            activity.replies += u32::from(own && seq != self.seq);
+            news_in_own_scope |= own && news;
+        }
+        news_in_own_scope
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn advance_thread(&mut self, post: &PostRow) -> Result<()> {
+        let sql = "SELECT scope, latest, replies, outcome FROM activity WHERE thread = ?";
+        let rows = self.db.all(sql, [post.thread], |row| {
+            Ok((row.get(0)?, Activity { latest: row.get(1)?, replies: row.get(2)?, outcome: row.get(3)? }))
+        })?;
+        let before = BTreeMap::from_iter(rows);
+        let mut thread = Thread { seq: post.thread, by_scope: before.clone() };
+        if !thread.take(post.seq, &post.scope, post.run.map(|run| (run.outcome, run.warned))) {
+            self.db.run("UPDATE posts SET quiet = 1 WHERE seq = ?", [post.seq])?;
+        } else if post.opens_thread() || post.run.is_some() {
+            self.add_facets(post.thread, &[(post.seq, post.scope.clone())])?;
+        }
+        thread.by_scope.retain(|scope, activity| before.get(scope) != Some(activity));
+        self.save_activity(&thread)
+    }
+
+    /// Works the thread out again after `post` was revised or withdrawn.
+    pub(super) fn refresh_thread(&mut self, post: &PostRow) -> Result<()> {
+        if post.kind == Kind::Note && !post.opens_thread() {
+            return Ok(());
+        }
+        let mut thread = Thread { seq: post.thread, by_scope: BTreeMap::new() };
+        let (mut flipped, mut listed) = (Vec::new(), Vec::new());
+        self.db.each("SELECT seq, scope, outcome, warned, quiet FROM posts WHERE thread = ? ORDER BY seq", [post.thread], |row| {
+            let (seq, scope) = (row.get(0)?, row.get(1)?);
+            let run = row.get::<_, Option<Verdict>>(2)?.zip(row.get(3)?);
+            let news = thread.take(seq, &scope, run);
+            if news == row.get::<_, bool>(4)? {
+                flipped.push(seq);
+            }
+            if news && (seq == post.thread || run.is_some()) {
+                listed.push((seq, scope));
+            }
+            Ok(true)
+        })?;
+        for seq in flipped {
+            self.db.run("UPDATE posts SET quiet = NOT quiet WHERE seq = ?", [seq])?;
+        }
+        self.save_activity(&thread)?;
+        self.db.run("DELETE FROM facets WHERE thread = ?", [post.thread])?;
+        self.add_facets(post.thread, &listed)?;
+        // Findings are listed under their drill's system and fault.
+        for finding in self.db.column("SELECT post FROM findings WHERE drill = ?", [post.seq])? {
+            self.refresh_thread(&self.db.post_at(finding)?)?;
+        }
+        Ok(())
+    }
+
+    fn save_activity(&mut self, thread: &Thread) -> Result<()> {
+        thread.by_scope.iter().try_for_each(|(scope, Activity { latest, replies, outcome })| {
+            let sql = "INSERT INTO activity VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET latest = ?3, replies = ?4, outcome = ?5";
+            self.db.run(sql, (thread.seq, scope, latest, replies, outcome)).map(drop)
+        })
+    }
+
+    fn add_facets(&mut self, thread: i64, posts: &[(i64, Scope)]) -> Result<()> {
+        let first = self.db.post_at(thread)?;
+        if first.is_withdrawn() {
+            return Ok(());
+        }
+        let fields = self.db.listed_fields(&first)?;
+        let mut facets = vec![format!("kind:{}", first.kind), format!("author:{}", first.author)];
+        facets.extend(fields.tags.iter().map(|tag| format!("tag:{tag}")));
+        facets.extend(fields.system.map(|system| format!("system:{system}")));
+        facets.extend(fields.fault.map(|fault| format!("fault:{fault}")));
+        for (post, scope) in posts {
+            let is_reply = *post != thread;
+            // A run has its own kind and author.
+            for facet in &facets[if is_reply { 2 } else { 0 }..] {
+                self.db.run("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", (facet, scope, is_reply, post, thread))?;
+            }
+        }
+        Ok(())
+    }
+}

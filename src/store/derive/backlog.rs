@@ -1,0 +1,68 @@
+//! Changes to findings, and the ranks that let the backlog be paged without working out every finding.
+
+use std::collections::BTreeSet;
+
+use super::{Entry, Writer};
+use crate::model::*;
+use crate::store::rows::PostRow;
+
+impl Writer<'_> {
+    pub(super) fn record_triage(&mut self, entry: &Entry, post: &PostRow, fields: &Post, before: &Post) -> Result<()> {
+        fn changed<'a, T: PartialEq>(now: &'a Option<T>, before: &Option<T>) -> Option<&'a T> {
+            now.as_ref().filter(|_| now != before)
+        }
+        if post.kind != Kind::Finding && !fields.triages() {
+            return Ok(());
+        }
+        let row = (
+            post.thread,
+            entry.seq,
+            post.seq,
+            &post.scope,
+            entry.envelope.time,
+            changed(&fields.status, &before.status),
+            changed(&fields.severity, &before.severity),
+            changed(&fields.likelihood, &before.likelihood),
+            changed(&fields.owner, &before.owner),
+        );
+        self.db.run("INSERT INTO triage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// Ranks again each finding that `post` may have moved.
+    pub(super) fn rerank_around(&mut self, post: &PostRow) -> Result<()> {
+        let findings = match post.kind {
+            Kind::Drill => self.db.column("SELECT post FROM findings WHERE drill = ?", [post.seq])?,
+            Kind::Run => self.db.column(
+                "SELECT post FROM findings WHERE drill = ? AND EXISTS (SELECT 1 FROM triage WHERE finding = post AND status = 'fixed')",
+                [post.thread],
+            )?,
+            Kind::Note if !self.db.exists("SELECT 1 FROM backlog WHERE finding = ?", [post.thread])? => Vec::new(),
+            Kind::Finding | Kind::Note => vec![post.thread],
+            Kind::Incident => Vec::new(),
+        };
+        findings.into_iter().try_for_each(|finding| self.rerank(finding))
+    }
+
+    pub(super) fn rerank(&mut self, thread: i64) -> Result<()> {
+        let finding = self.db.post_at(thread)?;
+        self.db.run("DELETE FROM backlog WHERE finding = ?", [thread])?;
+        if finding.kind != Kind::Finding || finding.is_withdrawn() {
+            return Ok(());
+        }
+        let sql = "SELECT scope FROM triage WHERE finding = ?1
+                   UNION ALL SELECT scope FROM links WHERE thread = ?1 AND cites
+                   UNION ALL SELECT scope FROM outcomes JOIN findings ON thread = drill WHERE post = ?1
+                             AND EXISTS (SELECT 1 FROM triage WHERE finding = ?1 AND status = 'fixed')";
+        let mut overlays = BTreeSet::from_iter(self.db.column::<Scope>(sql, [thread])?);
+        overlays.retain(|scope| !scope.is_public() && *scope != finding.scope);
+        let system = self.db.listed_fields(&finding)?.system;
+        for scope in overlays.iter().chain([&finding.scope]) {
+            let standing = self.snapshot(Reader::of_scopes([&finding.scope, scope])).standing(&finding, None)?;
+            let overlay = *scope != finding.scope;
+            let place = (standing.status.shelf(), standing.rank());
+            let row = (thread, scope, overlay, overlay && overlays.len() > 1, place.0, place.1, standing.severity, standing.owner, &system);
+            self.db.run("INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        }
+        Ok(())
+    }
+}

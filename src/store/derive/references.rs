@@ -1,0 +1,80 @@
+//! What a post's current text points at: other posts, people, its drill, a system's config.
+
+use super::Writer;
+use crate::model::*;
+use crate::store::rows::{PostRow, Refs, RevisionRow};
+
+impl Writer<'_> {
+    pub(super) fn index(&mut self, post: &PostRow, revision: &RevisionRow) -> Result<()> {
+        let Some(fields) = &revision.fields else { return Ok(()) };
+        let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
+        self.change_search(post, revision, &details, true);
+        self.add_refs(post, &post.scope, &revision.refs)?;
+        for detail in &details {
+            self.add_refs(post, &detail.scope, &detail.refs)?;
+        }
+        for cited in &fields.cites {
+            self.add_link(post, &post.scope, cited, true)?;
+        }
+        if let Some(owner) = fields.owner.as_ref().and_then(|owner| owner.trim_start_matches('@').parse().ok()) {
+            self.notify(&owner, post, &post.scope)?;
+        }
+        if post.kind == Kind::Note && !post.opens_thread() {
+            self.notify(&self.db.post_at(post.thread)?.author, post, &post.scope)?;
+        }
+        if let Some(parent) = fields.reply_to.as_ref().or(fields.run.as_ref()) {
+            let parent = self.target(Some(parent))?;
+            self.notify(&parent.author, post, &post.scope)?;
+            if post.kind == Kind::Finding {
+                self.db.run("INSERT INTO findings VALUES (?, ?)", (post.seq, parent.thread))?;
+            } else if fields.stop {
+                self.db.run("INSERT INTO stops VALUES (?, ?)", (post.seq, parent.seq))?;
+            }
+        }
+        for (name, value) in fields.config.iter().filter(|_| post.kind == Kind::Note) {
+            let row = (&post.scope, &fields.system, name, post.seq, value, post.created_at);
+            self.db.run("INSERT INTO configs VALUES (?, ?, ?, ?, ?, ?)", row)?;
+            self.touched.every_page = true;
+        }
+        Ok(())
+    }
+
+    /// Undoes `index`. Call it before the post or its details change.
+    pub(super) fn unindex(&mut self, post: &PostRow) -> Result<()> {
+        let revision = self.db.revision_at(post.head)?;
+        let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
+        self.change_search(post, &revision, &details, false);
+        let sql = "DELETE FROM links WHERE source = ? RETURNING thread, cites";
+        for (thread, cited) in self.db.all(sql, [post.seq], |row| Ok((row.get(0)?, row.get::<_, bool>(1)?)))? {
+            self.touched.threads.push(thread);
+            if cited {
+                self.rerank(thread)?;
+            }
+        }
+        self.touched.threads.extend(self.db.column::<i64>("DELETE FROM findings WHERE post = ? RETURNING drill", [post.seq])?);
+        self.touched.every_page |= self.db.run("DELETE FROM configs WHERE source = ?", [post.seq])? > 0;
+        self.db.run("DELETE FROM notices WHERE source = ?", [post.seq])?;
+        self.db.run("DELETE FROM stops WHERE source = ?", [post.seq]).map(drop)
+    }
+
+    fn add_refs(&mut self, post: &PostRow, scope: &Scope, refs: &Refs) -> Result<()> {
+        refs.links.iter().take(limits::LIST_ITEMS).try_for_each(|target| self.add_link(post, scope, target, false))?;
+        refs.mentions.iter().take(limits::LIST_ITEMS).try_for_each(|handle| self.notify(handle, post, scope))
+    }
+
+    fn add_link(&mut self, post: &PostRow, scope: &Scope, target: &PostId, cites: bool) -> Result<()> {
+        let Some(target) = self.db.post_named(target)?.filter(|target| target.thread != post.thread) else { return Ok(()) };
+        self.db.run("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)", (target.thread, post.seq, target.seq, scope, cites))?;
+        if scope.is_public() {
+            self.touched.threads.push(target.thread);
+        }
+        if cites { self.rerank(target.thread) } else { Ok(()) }
+    }
+
+    fn notify(&mut self, handle: &Handle, post: &PostRow, scope: &Scope) -> Result<()> {
+        if *handle != post.author {
+            self.db.run("INSERT OR IGNORE INTO notices VALUES (?, ?, ?)", (handle, scope, post.seq))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! Invites, found by a keyed hash of their code.
+
+use rusqlite::Row;
+
+use super::sql::Json;
+use super::{Snapshot, Writer};
+use crate::model::{InviteView, Result, to_json};
+
+const SELECT: &str = "SELECT id, scopes, admin, no_public, uses_left, expires_at, worker_seconds, created_by FROM invites";
+
+fn invite(row: &Row) -> rusqlite::Result<InviteView> {
+    Ok(InviteView {
+        id: row.get(0)?,
+        code: None,
+        scopes: row.get::<_, Json<_>>(1)?.0,
+        admin: row.get(2)?,
+        no_public: row.get(3)?,
+        uses_left: row.get(4)?,
+        expires_at: row.get(5)?,
+        worker_seconds: row.get(6)?,
+        created_by: row.get(7)?,
+    })
+}
+
+impl Snapshot<'_> {
+    /// The usable invites that the reader made or, as an admin, oversees. One that names a hidden scope is hidden.
+    pub fn invites(&self) -> Result<Vec<InviteView>> {
+        let handle = self.reader.identified()?;
+        let sql = format!("{SELECT} WHERE uses_left > 0 AND expires_at > ? AND (? OR created_by = ?) ORDER BY rowid DESC");
+        let mut invites = self.db.all(&sql, (self.now, self.reader.admin, handle), invite)?;
+        invites.retain(|invite| invite.scopes.iter().all(|scope| self.reader.reads(scope)));
+        Ok(invites)
+    }
+}
+
+impl Writer<'_> {
+    pub fn add_invite(&mut self, code_hash: &[u8; 32], invite: &InviteView) -> Result<()> {
+        let InviteView { id, admin, no_public, uses_left, expires_at, worker_seconds, created_by, .. } = invite;
+        let row = (id, code_hash, to_json(&invite.scopes), admin, no_public, uses_left, expires_at, worker_seconds, created_by);
+        self.db.run("INSERT INTO invites VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    pub fn invite(&self, code_hash: &[u8; 32]) -> Result<Option<InviteView>> {
+        self.db.one(&format!("{SELECT} WHERE code_hash = ?"), [code_hash], invite)
+    }
+
+    pub fn set_invite_uses(&mut self, id: &str, uses_left: u32) -> Result<()> {
+        self.db.run("UPDATE invites SET uses_left = ? WHERE id = ?", (uses_left, id)).map(drop)
+    }
+}

@@ -1,0 +1,192 @@
+//! Where a drill stands: its recent runs, whether it is due, and what is running now.
+
+use super::paging::Scan;
+use super::{Snapshot, Source};
+use crate::model::*;
+use crate::store::rows::{PostRow, RunRow, select_posts};
+
+const RECENT_RUNS: usize = 20;
+
+/// The current value of one entry of a system's config, and the announcement that first gave it.
+#[derive(Clone)]
+pub struct Announced {
+    name: String,
+    value: String,
+    seq: i64,
+    at: Timestamp,
+}
+
+impl Snapshot<'_> {
+    pub(super) fn verdict(&self, post: &PostRow) -> Option<Verdict> {
+        post.run.map(|run| match run.outcome {
+            Verdict::Running if self.now > run.started_at.plus(DAY) => Verdict::Unreported,
+            outcome => outcome,
+        })
+    }
+
+    pub(super) fn run_summary(&self, post: &PostRow, drill: &PostRow) -> Option<RunSummary> {
+        let run = post.run?;
+        Some(RunSummary {
+            id: post.id.clone(),
+            scope: post.scope.clone(),
+            outcome: self.verdict(post)?,
+            ran_at: run.ran_at,
+            has_warnings: run.warned,
+            drill_revision: run.drill_revision,
+            hypothesis_posted: run.precedence,
+            hypothesis_changed: run.drill_revision < drill.claim_revision,
+        })
+    }
+
+    /// Up to `most` of a drill's runs that `wanted` accepts, by when they ran, latest first.
+    pub(super) fn latest_runs(&self, drill: &PostRow, most: usize, wanted: impl Fn(&RunRow) -> bool) -> Result<Vec<PostRow>> {
+        let sql = select_posts!("INDEXED BY runs_by_drill WHERE thread = ? AND scope = ? AND outcome IS NOT NULL ORDER BY ran_at DESC, seq DESC");
+        let mut runs = Vec::new();
+        for scope in self.reader.scopes() {
+            let enough = runs.len() + most;
+            self.db.each(sql, (drill.seq, scope), |row| {
+                runs.extend(Some(PostRow::read(row)?).filter(|post| post.run.as_ref().is_some_and(&wanted)));
+                Ok(runs.len() < enough)
+            })?;
+        }
+        runs.sort_by_key(|post| std::cmp::Reverse((post.run.map(|run| run.ran_at), post.seq)));
+        runs.truncate(most);
+        Ok(runs)
+    }
+
+    pub(super) fn drill_standing(&self, drill: &PostRow, fields: &Post) -> Result<DrillStanding> {
+        let runs = self.latest_runs(drill, RECENT_RUNS, |_| true)?;
+        let counts = |run: &RunRow| run.outcome.is_conclusive() || run.outcome == Verdict::Withdrawn;
+        let last = match runs.iter().find(|post| post.run.as_ref().is_some_and(counts)) {
+            None if runs.len() == RECENT_RUNS => self.latest_runs(drill, 1, counts)?.pop(),
+            found => found.cloned(),
+        };
+        let last = last.filter(|post| !post.is_withdrawn());
+        let last_conclusive = last.as_ref().and_then(|post| self.run_summary(post, drill));
+        let stale_because = last.as_ref().map_or(Ok(Vec::new()), |run| self.what_changed_since(run, drill, fields))?;
+        let from = last_conclusive.as_ref().map_or(drill.created_at, |run| run.ran_at);
+        let due_at = fields.cadence_days.map(|days| from.plus(i64::from(days) * DAY));
+        let finished = runs.iter().find(|post| post.outcome() != Some(Verdict::Running));
+        let warnings = finished.filter(|post| post.run.is_some_and(|run| run.warned)).map(|post| self.db.fields(post)).transpose()?;
+        let recent: Vec<_> = runs.iter().filter_map(|post| self.run_summary(post, drill)).collect();
+        Ok(DrillStanding {
+            trend: Trend::of(&recent),
+            recent,
+            warnings: warnings.map(|fields| fields.warnings).unwrap_or_default(),
+            state: match () {
+                () if due_at.is_some_and(|due| self.now > due) => DueState::Overdue,
+                () if !stale_because.is_empty() => DueState::Stale,
+                () if last_conclusive.is_none() => DueState::Untested,
+                () => DueState::Current,
+            },
+            last_conclusive,
+            due_at,
+            stale_because,
+        })
+    }
+
+    fn what_changed_since(&self, post: &PostRow, drill: &PostRow, fields: &Post) -> Result<Vec<String>> {
+        let Some(run) = post.run else { return Ok(Vec::new()) };
+        let mut changes = Vec::new();
+        if run.drill_revision < drill.claim_revision {
+            changes.push(format!("The run tested revision {}; the hypothesis, fault or system has changed since.", run.drill_revision));
+        }
+        let announced = fields.system.as_ref().map_or(Ok(Vec::new()), |system| self.config_of(system))?;
+        if announced.is_empty() {
+            return Ok(changes);
+        }
+        let used = self.db.fields(post)?.config;
+        for Announced { name, value, seq, at } in announced {
+            match used.get(&name) {
+                Some(old) if *old != value => changes.push(format!("{name} is now {value}; the run had {old}.")),
+                None if (at, seq) > (run.started_at, post.seq) => changes.push(format!("{name} became {value} after the run.")),
+                _ => {}
+            }
+        }
+        Ok(changes)
+    }
+
+    fn config_of(&self, system: &str) -> Result<Vec<Announced>> {
+        if let Some(config) = self.memo.borrow().configs.get(system) {
+            return Ok(config.clone());
+        }
+        let mut history = Vec::new();
+        for scope in self.reader.scopes() {
+            let sql = "SELECT min(name) FROM configs WHERE scope = ? AND system = ? AND name > ?";
+            let mut name = String::new();
+            while let Some(next) = self.db.value(sql, (scope, system, &name))? {
+                name = next;
+                // Back to the first announcement of another value, which is as far as "since when" needs.
+                let newest = history.len();
+                let sql = "SELECT value, source, at FROM configs WHERE scope = ? AND system = ? AND name = ? ORDER BY source DESC";
+                self.db.each(sql, (scope, system, &name), |row| {
+                    history.push(Announced { name: name.clone(), value: row.get(0)?, seq: row.get(1)?, at: row.get(2)? });
+                    Ok(history[history.len() - 1].value == history[newest].value)
+                })?;
+            }
+        }
+        history.sort_by(|a, b| a.name.cmp(&b.name).then(b.seq.cmp(&a.seq)));
+        let since = |history: &[Announced]| history.iter().take_while(|older| older.value == history[0].value).last().cloned();
+        let config: Vec<_> = history.chunk_by(|a, b| a.name == b.name).filter_map(since).collect();
+        self.memo.borrow_mut().configs.insert(system.to_owned(), config.clone());
+        Ok(config)
+    }
+
+    /// Pages run from the newest drill; within a page the most urgent come first.
+    pub fn drills(&self, filter: &Filter) -> Result<Page<DrillRow>> {
+        let filter = Filter { kind: Some(Kind::Drill), ..filter.clone() };
+        let load = |drill: &PostRow| {
+            let row = self.drill_row(drill)?;
+            let due = matches!(row.standing.state, DueState::Overdue | DueState::Stale);
+            let outcome = row.standing.recent.first().map(|run| run.outcome);
+            Ok((filter.due.is_none_or(|wanted| wanted == due) && (filter.outcome.is_none() || filter.outcome == outcome)).then_some(row))
+        };
+        let mut page = match &filter.key {
+            None => self.filtered_threads(&filter, load)?,
+            Some(key) => {
+                let sql = "SELECT seq, seq FROM posts INDEXED BY posts_by_key WHERE scope = ?1 AND seq < ?2 AND key = ?3 ORDER BY seq DESC";
+                self.newest(&[Scan { sql, key: Some(key) }], &filter, |_, seq| {
+                    let drill = self.readable_at(seq)?.filter(|drill| filter.scope.as_ref().is_none_or(|scope| *scope == drill.scope));
+                    drill.map_or(Ok(None), |drill| load(&drill))
+                })?
+            }
+        };
+        page.items.sort_by_key(|row| row.standing.state);
+        Ok(page)
+    }
+
+    fn drill_row(&self, drill: &PostRow) -> Result<DrillRow> {
+        let (post, fields) = self.reference(drill)?;
+        let standing = self.drill_standing(drill, &fields)?;
+        let Post { hypothesis, fault, system, key, cadence_days, .. } = fields;
+        Ok(DrillRow { post, hypothesis: hypothesis.unwrap_or_default(), fault: fault.unwrap_or_default(), system, key, cadence_days, standing })
+    }
+
+    pub fn drill_with_key(&self, scope: &Scope, key: &str) -> Result<Option<PostRow>> {
+        let drill = self.db.one(select_posts!("WHERE scope = ? AND key = ?"), (scope, key), PostRow::read)?;
+        Ok(drill.and_then(|drill| self.admit(drill)))
+    }
+
+    /// Runs with no outcome yet, newest first.
+    pub fn open_runs(&self, filter: &Filter, source: Source) -> Result<Page<OpenRun>> {
+        let sql = "SELECT seq, seq FROM posts INDEXED BY runs_open WHERE scope = ?1 AND seq < ?2 AND outcome = 'running' ORDER BY seq DESC";
+        self.newest(&[Scan { sql, key: None }], filter, |_, seq| {
+            let Some(post) = self.readable_at(seq)? else { return Ok(None) };
+            if !self.fits(&post, filter)? {
+                return Ok(None);
+            }
+            let drill = self.thread_of(&post)?;
+            let mut stop_requested_by = None;
+            for note in self.db.column("SELECT source FROM stops WHERE run = ? ORDER BY source DESC", [seq])? {
+                stop_requested_by = self.readable_at(note)?.map(|note| note.author).or(stop_requested_by);
+            }
+            Ok(Some(OpenRun {
+                run: self.view(&post, &drill, None, source)?,
+                drill: self.view(&drill, &drill, None, source)?,
+                started_at: post.run.map_or(post.created_at, |run| run.started_at),
+                unreported: self.verdict(&post) == Some(Verdict::Unreported),
+                stop_requested_by,
+            }))
+        })
+    }
+}

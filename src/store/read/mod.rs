@@ -1,0 +1,89 @@
+//! Reads. Each is a method of a snapshot, and uses only the entries that the snapshot's reader can see.
+
+mod backlog;
+mod changes;
+mod coverage;
+mod drills;
+mod findings;
+mod identities;
+mod lists;
+mod paging;
+mod posts;
+mod proofs;
+mod search;
+mod threads;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+pub use posts::Source;
+
+use super::rows::PostRow;
+use super::sql::Db;
+use crate::model::*;
+
+pub struct Snapshot<'c> {
+    pub(super) db: Db<'c>,
+    pub(super) reader: Reader,
+    pub now: Timestamp,
+    memo: RefCell<Memo>,
+}
+
+/// What has been looked up already. A page names the same few authors and threads many times.
+#[derive(Default)]
+struct Memo {
+    authors: HashMap<i64, Author>,
+    stolen_keys: HashMap<String, Option<Timestamp>>,
+    configs: HashMap<String, Vec<drills::Announced>>,
+    threads_read: Vec<i64>,
+}
+
+impl<'c> Snapshot<'c> {
+    pub(super) fn new(db: Db<'c>, reader: Reader) -> Self {
+        Self { db, reader, now: crate::clock::now(), memo: RefCell::default() }
+    }
+
+    /// The same state of the board, as another reader sees it.
+    pub fn seen_by(&self, reader: Reader) -> Self {
+        Self { db: self.db, reader, now: self.now, memo: RefCell::default() }
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// The threads that reads so far have rested on, for `Stamp::resting_on`.
+    pub fn threads_read(&self) -> Vec<i64> {
+        let mut threads = self.memo.borrow().threads_read.clone();
+        threads.sort_unstable();
+        threads.dedup();
+        threads
+    }
+
+    /// A post that the reader can read. Hidden and missing are the same.
+    pub fn find(&self, id: &PostId) -> Result<PostRow> {
+        self.db.post_named(id)?.and_then(|post| self.admit(post)).ok_or_else(Problem::not_found)
+    }
+
+    /// The first post of `post`'s thread, which whoever reads a reply can read.
+    pub fn thread_of(&self, post: &PostRow) -> Result<PostRow> {
+        if post.opens_thread() { Ok(post.clone()) } else { self.db.post_at(post.thread) }
+    }
+
+    fn readable_at(&self, seq: i64) -> Result<Option<PostRow>> {
+        Ok(self.admit(self.db.post_at(seq)?))
+    }
+
+    fn admit(&self, post: PostRow) -> Option<PostRow> {
+        self.reader.reads(&post.scope).then(|| {
+            self.memo.borrow_mut().threads_read.push(post.thread);
+            post
+        })
+    }
+
+    /// Whether the reader reads the scope named in a column, without allocating for each row of a long scan.
+    fn reads_column(&self, row: &rusqlite::Row, column: usize) -> Result<bool> {
+        let name = row.get_ref(column)?.as_bytes().map_err(|_| super::sql::damaged())?;
+        Ok(self.reader.scopes().any(|scope| scope.as_str().as_bytes() == name))
+    }
+}

@@ -1,0 +1,172 @@
+//! One post, with the details that the reader can read.
+
+use super::Snapshot;
+use crate::model::*;
+use crate::store::rows::{DetailRow, PostRow};
+use crate::store::sql::{damaged, json_at};
+
+/// Which form of a post's text to load. A page needs only the stored HTML, which is much cheaper.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Html,
+    HtmlAndMarkdown,
+}
+
+impl Snapshot<'_> {
+    /// The latest revision, or a pinned one with its details as they were then.
+    pub fn post(&self, id: &PostId, revision: Option<u32>) -> Result<PostView> {
+        let post = self.find(id)?;
+        self.view(&post, &self.thread_of(&post)?, revision, Source::HtmlAndMarkdown)
+    }
+
+    pub(super) fn view(&self, post: &PostRow, thread: &PostRow, pinned: Option<u32>, source: Source) -> Result<PostView> {
+        let number = pinned.unwrap_or(post.revision);
+        let revision = self.db.revision_at(self.db.revision_seq(post, number)?.ok_or_else(Problem::not_found)?)?;
+        let mut fields = revision.fields.unwrap_or_else(|| Post::new(post.kind));
+        if source == Source::HtmlAndMarkdown && !post.is_withdrawn() {
+            fields.body = self.db.request::<Post>(revision.seq)?.body;
+        }
+        (fields.scope, fields.thread) = (Some(post.scope.clone()), Some(thread.id.clone()));
+        let until = if pinned.is_some() { revision.seq } else { i64::MAX };
+        let details = self.readable_details(post, &revision.refs.embeds, until)?.into_iter();
+        Ok(PostView {
+            id: post.id.clone(),
+            post: fields,
+            html: revision.html,
+            author: self.author(revision.declaration)?,
+            proof: ProofKind::of(revision.via),
+            via: revision.via,
+            key_stolen: self.was_stolen(revision.key, revision.revised_at)?,
+            created_at: post.created_at,
+            revised_at: revision.revised_at,
+            revision: number,
+            latest_revision: post.revision,
+            withdrawn: self.tombstone(post.withdrawal)?,
+            details: details.map(|detail| self.detail_view(detail, source)).collect::<Result<_>>()?,
+            tested: self.run_summary(post, thread),
+            public_twin: post.public_twin.clone(),
+        })
+    }
+
+    fn readable_details(&self, post: &PostRow, embeds: &[DetailId], until: i64) -> Result<Vec<DetailRow>> {
+        let mut details = self.db.details_in(post, embeds, until)?;
+        details.retain(|detail| self.reader.reads(&detail.scope) && (!detail.is_erased() || detail.withdrawal.is_some()));
+        Ok(details)
+    }
+
+    fn detail_view(&self, detail: DetailRow, source: Source) -> Result<DetailView> {
+        let body = match (&detail.html, source) {
+            (Some(_), Source::HtmlAndMarkdown) => self.db.request::<Detail>(detail.entry)?.body,
+            (Some(_), Source::Html) => Some(String::new()),
+            (None, _) => None,
+        };
+        Ok(DetailView {
+            id: detail.id,
+            scope: detail.scope,
+            revision: detail.revision,
+            latest_revision: detail.latest_revision,
+            proof: ProofKind::of(detail.via),
+            body,
+            html: detail.html.unwrap_or_default(),
+            file: detail.file,
+            withdrawn: self.tombstone(detail.withdrawal)?,
+        })
+    }
+
+    fn tombstone(&self, withdrawal: Option<i64>) -> Result<Option<Tombstone>> {
+        let Some(seq) = withdrawal else { return Ok(None) };
+        let (_, envelope) = self.db.envelope(seq)?;
+        let reason = self.db.request::<WithdrawDetail>(seq)?.reason;
+        Ok(Some(Tombstone { by: envelope.author.ok_or_else(damaged)?, at: envelope.time, reason }))
+    }
+
+    /// The latest revision's fields, without its body.
+    pub fn fields(&self, post: &PostRow) -> Result<Post> {
+        self.db.fields(post)
+    }
+
+    /// The ids that the latest revision embeds, which stand in its text for all its readers.
+    pub fn embeds(&self, post: &PostRow) -> Result<Vec<DetailId>> {
+        Ok(self.db.revision_at(post.head)?.refs.embeds)
+    }
+
+    pub fn link_to(&self, id: &PostId) -> Result<PostRef> {
+        Ok(self.reference(&self.find(id)?)?.0)
+    }
+
+    /// A link to a post, and its fields for whoever wants more of it.
+    pub(super) fn reference(&self, post: &PostRow) -> Result<(PostRef, Post)> {
+        let sql = "SELECT declaration, fields FROM revisions WHERE seq = ?";
+        let (declaration, fields) = self.db.one(sql, [post.head], |row| Ok((row.get(0)?, json_at(row, 1)?)))?.ok_or_else(damaged)?;
+        let fields = fields.unwrap_or_else(|| Post::new(post.kind));
+        let thread = self.thread_of(post)?;
+        let title = match fields.heading() {
+            Some(heading) => heading.to_owned(),
+            None => self.db.fields(&thread)?.heading().unwrap_or("Withdrawn").to_owned(),
+        };
+        let reference = PostRef {
+            id: post.id.clone(),
+            thread: thread.id,
+            kind: post.kind,
+            scope: post.scope.clone(),
+            title,
+            author: self.author(declaration)?,
+            created_at: post.created_at,
+            withdrawn: post.is_withdrawn(),
+        };
+        Ok((reference, fields))
+    }
+
+    /// Oldest first.
+    pub fn revisions(&self, id: &PostId) -> Result<Vec<RevisionSummary>> {
+        self.db.all("SELECT number, revised_at, via FROM revisions WHERE post = ? ORDER BY number", [self.find(id)?.seq], |row| {
+            Ok(RevisionSummary { revision: row.get(0)?, revised_at: row.get(1)?, proof: ProofKind::of(row.get(2)?) })
+        })
+    }
+
+    /// A detail whose own scope the reader reads, and its post's if it has one.
+    pub fn find_detail(&self, author: &Handle, id: &DetailId) -> Result<Option<DetailRow>> {
+        let Some(detail) = self.db.detail(author, id, i64::MAX)?.filter(|detail| self.reader.reads(&detail.scope)) else { return Ok(None) };
+        let readable = match detail.post {
+            Some(post) => self.readable_at(post)?.is_some(),
+            None => self.reader.is(author),
+        };
+        Ok(readable.then_some(detail))
+    }
+
+    pub fn post_of(&self, detail: &DetailRow) -> Result<Option<PostRow>> {
+        detail.post.map_or(Ok(None), |post| self.readable_at(post))
+    }
+
+    /// A detail as its author sent it.
+    pub fn detail_request(&self, detail: &DetailRow) -> Result<Detail> {
+        self.db.request(detail.entry)
+    }
+
+    pub(super) fn detail_in(&self, post: &PostRow, id: &DetailId) -> Result<DetailRow> {
+        let detail = self.find_detail(&post.author, id)?.filter(|detail| detail.belongs_to(post) && !post.is_withdrawn());
+        detail.filter(|detail| !detail.is_erased() || detail.withdrawal.is_some()).ok_or_else(Problem::not_found)
+    }
+
+    pub fn file(&self, post: &PostId, id: &DetailId) -> Result<(FileInfo, Vec<u8>)> {
+        let detail = self.detail_in(&self.find(post)?, id)?;
+        let bytes = self.detail_request(&detail)?.bytes()?;
+        detail.file.zip(bytes).ok_or_else(Problem::not_found)
+    }
+}
+
+impl crate::store::Writer<'_> {
+    pub fn post_id_taken(&self, id: &PostId) -> Result<bool> {
+        self.db.exists("SELECT 1 FROM posts WHERE id = ?", [id])
+    }
+
+    pub fn detail_id_taken(&self, author: &Handle, id: &DetailId) -> Result<bool> {
+        self.db.exists("SELECT 1 FROM details WHERE author = ? AND id = ?", (author, id))
+    }
+
+    /// Every live detail of a post, whatever its scope, to be copied into that same scope. Never shown to a reader.
+    pub fn details_to_copy(&self, post: &PostRow) -> Result<Vec<Detail>> {
+        let details = self.db.details_in(post, &self.db.revision_at(post.head)?.refs.embeds, i64::MAX)?;
+        details.iter().filter(|detail| !detail.is_erased()).map(|detail| self.db.request(detail.entry)).collect()
+    }
+}

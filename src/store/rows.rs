@@ -1,0 +1,243 @@
+//! Stored posts and details, before any reader is considered. Only `Snapshot` hands them out of the store.
+
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::sql::{Db, damaged, json_at};
+use crate::markdown::Rendered;
+use crate::model::*;
+
+macro_rules! select_posts {
+    ($rest:literal) => {
+        concat!(
+            "SELECT seq, id, thread, scope, kind, author, created_at, head, revision, withdrawal, public_twin, locked, pinned,
+                    claim_revision, outcome, warned, ran_at, started_at, drill_revision, precedence FROM posts ",
+            $rest
+        )
+    };
+}
+pub(super) use select_posts;
+
+#[derive(Clone)]
+pub struct PostRow {
+    pub(super) seq: i64,
+    pub id: PostId,
+    pub(super) thread: i64,
+    pub scope: Scope,
+    pub kind: Kind,
+    pub author: Handle,
+    pub created_at: Timestamp,
+    pub(super) head: i64,
+    pub revision: u32,
+    pub(super) withdrawal: Option<i64>,
+    pub(super) public_twin: Option<PostId>,
+    pub locked: bool,
+    pub pinned: bool,
+    pub(super) claim_revision: u32,
+    pub(super) run: Option<RunRow>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RunRow {
+    pub outcome: Verdict,
+    pub warned: bool,
+    pub ran_at: Timestamp,
+    pub started_at: Timestamp,
+    pub drill_revision: u32,
+    pub precedence: Precedence,
+}
+
+impl PostRow {
+    pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
+        let run = |outcome| {
+            rusqlite::Result::Ok(RunRow {
+                outcome,
+                warned: row.get(15)?,
+                ran_at: row.get(16)?,
+                started_at: row.get(17)?,
+                drill_revision: row.get(18)?,
+                precedence: row.get(19)?,
+            })
+        };
+        Ok(Self {
+            seq: row.get(0)?,
+            id: row.get(1)?,
+            thread: row.get(2)?,
+            scope: row.get(3)?,
+            kind: row.get(4)?,
+            author: row.get(5)?,
+            created_at: row.get(6)?,
+            head: row.get(7)?,
+            revision: row.get(8)?,
+            withdrawal: row.get(9)?,
+            public_twin: row.get(10)?,
+            locked: row.get(11)?,
+            pinned: row.get(12)?,
+            claim_revision: row.get(13)?,
+            run: row.get::<_, Option<Verdict>>(14)?.map(run).transpose()?,
+        })
+    }
+
+    pub fn opens_thread(&self) -> bool {
+        self.seq == self.thread
+    }
+
+    pub fn is_in(&self, thread: &Self) -> bool {
+        self.thread == thread.seq
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.withdrawal.is_some()
+    }
+
+    pub fn outcome(&self) -> Option<Verdict> {
+        self.run.map(|run| run.outcome)
+    }
+}
+
+/// What a text refers to.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Refs {
+    pub embeds: Vec<DetailId>,
+    pub links: Vec<PostId>,
+    pub mentions: Vec<Handle>,
+}
+
+impl Refs {
+    /// Parts the HTML from the references, which are stored as null when there are none.
+    pub fn of(Rendered { html, embeds, links, mentions }: Rendered) -> (String, Self) {
+        (html, Self { embeds, links, mentions })
+    }
+
+    pub fn column(&self) -> Option<String> {
+        (self.embeds.len() + self.links.len() + self.mentions.len() > 0).then(|| to_json(self))
+    }
+}
+
+pub struct RevisionRow {
+    pub seq: i64,
+    pub revised_at: Timestamp,
+    pub declaration: i64,
+    pub key: Option<String>,
+    pub via: Option<Via>,
+    /// The tidy post without its body. None once erased.
+    pub fields: Option<Post>,
+    pub refs: Refs,
+    pub html: String,
+}
+
+pub struct DetailRow {
+    pub(super) seq: i64,
+    pub id: DetailId,
+    pub scope: Scope,
+    pub(super) post: Option<i64>,
+    pub latest_revision: u32,
+    pub(super) withdrawal: Option<i64>,
+    /// The rest is of one revision.
+    pub(super) entry: i64,
+    pub revision: u32,
+    pub(super) via: Option<Via>,
+    pub file: Option<FileInfo>,
+    pub(super) refs: Refs,
+    pub(super) html: Option<String>,
+}
+
+impl DetailRow {
+    pub fn is_erased(&self) -> bool {
+        self.file.is_none() && self.html.is_none()
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.post.is_none()
+    }
+
+    pub fn belongs_to(&self, post: &PostRow) -> bool {
+        self.post == Some(post.seq)
+    }
+
+    pub fn embeds(&self) -> &[DetailId] {
+        &self.refs.embeds
+    }
+}
+
+impl Db<'_> {
+    pub(super) fn post_at(self, seq: i64) -> Result<PostRow> {
+        self.one(select_posts!("WHERE seq = ?"), [seq], PostRow::read)?.ok_or_else(damaged)
+    }
+
+    pub(super) fn post_named(self, id: &PostId) -> Result<Option<PostRow>> {
+        self.one(select_posts!("WHERE id = ?"), [id], PostRow::read)
+    }
+
+    pub(super) fn revision_seq(self, post: &PostRow, number: u32) -> Result<Option<i64>> {
+        if number == post.revision {
+            return Ok(Some(post.head));
+        }
+        self.value("SELECT seq FROM revisions WHERE post = ? AND number = ?", (post.seq, number))
+    }
+
+    pub(super) fn revision_at(self, seq: i64) -> Result<RevisionRow> {
+        let sql = "SELECT revised_at, declaration, key, via, fields, refs, html FROM revisions WHERE seq = ?";
+        let revision = self.one(sql, [seq], |row| {
+            Ok(RevisionRow {
+                seq,
+                revised_at: row.get(0)?,
+                declaration: row.get(1)?,
+                key: row.get(2)?,
+                via: row.get(3)?,
+                fields: json_at(row, 4)?,
+                refs: json_at(row, 5)?.unwrap_or_default(),
+                html: row.get::<_, Option<_>>(6)?.unwrap_or_default(),
+            })
+        });
+        revision?.ok_or_else(damaged)
+    }
+
+    /// A revision's fields without its text. Empty once erased.
+    pub(super) fn fields_at(self, seq: i64, kind: Kind) -> Result<Post> {
+        let fields = self.one("SELECT fields FROM revisions WHERE seq = ?", [seq], |row| json_at(row, 0))?;
+        Ok(fields.flatten().unwrap_or_else(|| Post::new(kind)))
+    }
+
+    pub(super) fn fields(self, post: &PostRow) -> Result<Post> {
+        self.fields_at(post.head, post.kind)
+    }
+
+    /// A detail at its last revision up to the entry `until`.
+    pub(super) fn detail(self, author: &Handle, id: &DetailId, until: i64) -> Result<Option<DetailRow>> {
+        let sql = "SELECT d.seq, scope, post, revision, withdrawal, r.seq, number, via, file, refs, html
+                   FROM details d JOIN detail_revisions r ON detail = d.seq
+                   WHERE author = ? AND id = ? AND r.seq <= ? ORDER BY number DESC LIMIT 1";
+        self.one(sql, (author, id, until), |row| {
+            Ok(DetailRow {
+                seq: row.get(0)?,
+                id: id.clone(),
+                scope: row.get(1)?,
+                post: row.get(2)?,
+                latest_revision: row.get(3)?,
+                withdrawal: row.get(4)?,
+                entry: row.get(5)?,
+                revision: row.get(6)?,
+                via: row.get(7)?,
+                file: json_at(row, 8)?,
+                refs: json_at(row, 9)?.unwrap_or_default(),
+                html: row.get(10)?,
+            })
+        })
+    }
+
+    /// The details that `embeds` names in `post`, then the files that those embed.
+    pub(super) fn details_in(self, post: &PostRow, embeds: &[DetailId], until: i64) -> Result<Vec<DetailRow>> {
+        let (mut wanted, mut found, mut next) = (embeds.to_vec(), Vec::<DetailRow>::new(), 0);
+        while let Some(id) = wanted.get(next) {
+            next += 1;
+            if found.iter().all(|detail| detail.id != *id)
+                && let Some(detail) = self.detail(&post.author, id, until)?.filter(|detail| detail.belongs_to(post))
+            {
+                wanted.extend_from_slice(detail.embeds());
+                found.push(detail);
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,173 @@
+//! Text as search sees it. Posts and queries pass through the same folding, so no query is a syntax error.
+//!
+//! The index is erased by sending it the same words again, so a change here needs a migration that rebuilds it.
+
+use std::ops::Range;
+
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+use crate::model::Span;
+
+/// Marks a word of a title or hypothesis. Folding never lets it through, so no text can forge it.
+pub const HEADING: &str = "§";
+const WORD_BYTES: usize = 64;
+const QUERY_WORDS: usize = 64;
+const SNIPPET_BEFORE: usize = 60;
+const SNIPPET_BYTES: usize = 240;
+
+/// Calls `found` with each word, folded, and where it stands in `text`.
+pub fn each_word(text: &str, mut found: impl FnMut(&str, Range<usize>)) {
+    let (mut word, mut place) = (String::new(), 0..0);
+    let mut finish = |word: &mut String, place: &Range<usize>| {
+        if !word.is_empty() {
+            found(singular(word), place.clone());
+            word.clear();
+        }
+    };
+    for (at, original) in text.char_indices() {
+        let here = at..at + original.len_utf8();
+        decompose_compatible(original, |c| {
+            let alone = !c.is_ascii() && is_written_without_spaces(c);
+            if ('\u{300}'..='\u{36f}').contains(&c) {
+                place.end = here.end;
+            } else if alone {
+                finish(&mut word, &place);
+                word.push(c);
+                finish(&mut word, &here);
+            } else if c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c)) {
+                place = if word.is_empty() { here.clone() } else { place.start..here.end };
+                push_folded(&mut word, c);
+            } else {
+                finish(&mut word, &place);
+            }
+        });
+    }
+    finish(&mut word, &place);
+}
+
+fn push_folded(word: &mut String, c: char) {
+    match c {
+        _ if word.len() >= WORD_BYTES => {}
+        _ if c.is_ascii() => word.push(c.to_ascii_lowercase()),
+        'ß' | 'ẞ' => word.push_str("ss"),
+        'æ' | 'Æ' => word.push_str("ae"),
+        'ø' | 'Ø' => word.push('o'),
+        'ł' | 'Ł' => word.push('l'),
+        'đ' | 'Đ' => word.push('d'),
+        'ı' => word.push('i'),
+        'ς' => word.push('σ'),
+        _ => word.extend(c.to_lowercase()),
+    }
+}
+
+/// Enough stemming that "timeouts" finds "timeout" and "retries" finds "retry".
+fn singular(word: &mut String) -> &str {
+    if word.len() > 4 && word.ends_with("ies") {
+        word.replace_range(word.len() - 3.., "y");
+    } else if word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") {
+        word.pop();
+    }
+    word
+}
+
+/// Each such character is a word, and a run of them is searched as a phrase.
+fn is_written_without_spaces(c: char) -> bool {
+    matches!(u32::from(c),
+        0xe00..=0xeff | 0x1000..=0x109f | 0x1100..=0x11ff | 0x1780..=0x17ff | 0x3005 | 0x3041..=0x30fa | 0x30fc
+        | 0x3400..=0x9fff | 0x20000..=0x3ffff)
+}
+
+pub fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    each_word(text, |word, _| words.push(word.to_owned()));
+    words
+}
+
+/// Phrases that must all occur. `tool.timeout` is a phrase of two words, as is `"tool timeout"`.
+pub struct Query {
+    phrases: Vec<Vec<String>>,
+}
+
+impl Query {
+    pub fn parse(typed: &str) -> Self {
+        let parts = typed.split(['"', '“', '”']).collect::<Vec<_>>();
+        let is_quoted = |index: usize| index % 2 == 1 && index + 1 < parts.len();
+        let texts = parts.iter().enumerate().flat_map(|(index, part)| match is_quoted(index) {
+            true => vec![*part],
+            false => part.split_whitespace().collect(),
+        });
+        let (mut phrases, mut room) = (Vec::new(), QUERY_WORDS);
+        for mut phrase in texts.map(words) {
+            phrase.truncate(room);
+            if !phrase.is_empty() && !phrases.contains(&phrase) {
+                room -= phrase.len();
+                phrases.push(phrase);
+            }
+        }
+        Self { phrases }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.phrases.is_empty()
+    }
+
+    /// The FTS5 expression, with `mark` before each word.
+    pub fn expression(&self, mark: &str) -> String {
+        let quoted = self.phrases.iter().map(|phrase| format!("\"{mark}{}\"", phrase.join(&format!(" {mark}"))));
+        format!("({})", quoted.collect::<Vec<_>>().join(" AND "))
+    }
+
+    /// The part of `text` around its first match, or its start.
+    pub fn snippet(&self, text: &str) -> Vec<Span> {
+        let matches = self.matches(text);
+        let first = matches.first().map_or(0, |first| first.start);
+        let mut at = text.floor_char_boundary(first.saturating_sub(SNIPPET_BEFORE));
+        if at > 0 {
+            at += text[at..first].find(' ').map_or(0, |space| space + 1);
+        }
+        let mut end = text.ceil_char_boundary(at + SNIPPET_BYTES);
+        if end < text.len() {
+            end = text[at..end].rfind(' ').map(|space| at + space).filter(|&space| space > first).unwrap_or(end);
+        }
+        let mut spans = Vec::new();
+        let mut push = |text: &str, matched| {
+            if !text.is_empty() {
+                spans.push(Span { text: text.replace(char::is_control, " "), matched });
+            }
+        };
+        push(if at > 0 { "… " } else { "" }, false);
+        for found in matches.iter().take_while(|found| found.start < end) {
+            let (start, stop) = (found.start.max(at), found.end.clamp(at, end));
+            push(&text[at..start], false);
+            push(&text[start..stop], true);
+            at = stop;
+        }
+        push(&text[at..end], false);
+        push(if end < text.len() { " …" } else { "" }, false);
+        spans
+    }
+
+    /// Where phrases occur near the first that does, in order of their start.
+    fn matches(&self, text: &str) -> Vec<Range<usize>> {
+        let mut matches = Vec::<Range<usize>>::new();
+        // For each phrase begun: which phrase, how many words have matched, and from where.
+        let mut begun = Vec::<(usize, usize, usize)>::new();
+        each_word(text, |word, place| {
+            if matches.first().is_some_and(|first| place.start > first.start + SNIPPET_BYTES) {
+                return;
+            }
+            begun.extend((0..self.phrases.len()).map(|phrase| (phrase, 0, place.start)));
+            begun.retain_mut(|(phrase, length, start)| {
+                let phrase = &self.phrases[*phrase];
+                let continues = phrase[*length] == word;
+                *length += 1;
+                if continues && *length == phrase.len() {
+                    matches.push(*start..place.end);
+                }
+                continues && *length < phrase.len()
+            });
+        });
+        matches.sort_by_key(|found| found.start);
+        matches
+    }
+}

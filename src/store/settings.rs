@@ -1,0 +1,40 @@
+//! What the board remembers of itself.
+
+use super::sql::damaged;
+use super::{Snapshot, Writer};
+use crate::model::Result;
+use crate::signing::{SecretKey, random};
+
+pub struct Secrets {
+    /// Signs checkpoints.
+    pub key: SecretKey,
+    /// Keys the hashes of repeats, invites and sign-ins.
+    pub hash_key: [u8; 32],
+    /// Names the board in checkpoints, wherever it is served from.
+    pub log_name: String,
+}
+
+impl Snapshot<'_> {
+    pub fn secrets(&self) -> Result<Option<Secrets>> {
+        let secret = |name: &str| self.db.value::<[u8; 32]>("SELECT value FROM settings WHERE name = ?", [name]);
+        let Some(key) = secret("board_key")? else { return Ok(None) };
+        Ok(Some(Secrets {
+            key: SecretKey::from_bytes(&key),
+            hash_key: secret("hash_key")?.ok_or_else(damaged)?,
+            log_name: self.db.value("SELECT value FROM settings WHERE name = 'log_name'", ())?.ok_or_else(damaged)?,
+        }))
+    }
+}
+
+impl Writer<'_> {
+    pub fn make_secrets(&mut self) -> Result<()> {
+        let log_name = format!("drillboard/{}", hex::encode(random::<8>()));
+        let sql = "INSERT OR IGNORE INTO settings VALUES ('board_key', ?), ('hash_key', ?), ('log_name', ?)";
+        self.db.run(sql, (random::<32>(), random::<32>(), log_name)).map(drop)
+    }
+
+    /// A write that proves only that writing works.
+    pub fn probe(&mut self) -> Result<()> {
+        self.db.run("INSERT OR REPLACE INTO settings VALUES ('probe', ?)", [random::<8>()]).map(drop)
+    }
+}

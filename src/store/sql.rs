@@ -1,0 +1,122 @@
+//! Running statements, model types as columns, and SQLite's errors in a caller's words.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+use serde::de::DeserializeOwned;
+
+use crate::model::*;
+
+#[derive(Clone, Copy)]
+pub struct Db<'c>(pub &'c Connection);
+
+impl Db<'_> {
+    /// Returns how many rows changed.
+    pub fn run(self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+
+    pub fn one<T>(self, sql: &str, params: impl Params, map: impl FnOnce(&Row) -> rusqlite::Result<T>) -> Result<Option<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_row(params, map).optional()?)
+    }
+
+    /// The first column of the first row, unless there is no row or it is null.
+    pub fn value<T: FromSql>(self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.one(sql, params, |row| row.get::<_, Option<T>>(0))?.flatten())
+    }
+
+    pub fn exists(self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.one(sql, params, |_| Ok(()))?.is_some())
+    }
+
+    pub fn all<T>(self, sql: &str, params: impl Params, map: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, map)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn column<T: FromSql>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.all(sql, params, |row| row.get(0))
+    }
+
+    /// Visits rows for as long as `visit` returns true.
+    pub fn each(self, sql: &str, params: impl Params, mut visit: impl FnMut(&Row) -> Result<bool>) -> Result<()> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            if !visit(row)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A column that holds JSON.
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_slice(value.as_bytes()?).map(Self).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+pub fn json_at<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<Option<T>> {
+    Ok(row.get::<_, Option<Json<T>>>(column)?.map(|json| json.0))
+}
+
+macro_rules! text_columns {
+    ($($name:ty),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(self.as_str().into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(|error: String| FromSqlError::Other(error.into()))
+            }
+        }
+    )+};
+}
+
+text_columns!(PostId, DetailId, Handle, Scope, Kind, Verdict, Precedence, Via, Role);
+text_columns!(Status, FindingState, Severity, Likelihood, WebhookFormat);
+
+impl ToSql for Timestamp {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(self.unix().into())
+    }
+}
+
+impl FromSql for Timestamp {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        value.as_i64().map(Self::from_unix)
+    }
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Self {
+        let problem = match error.sqlite_error_code() {
+            Some(ErrorCode::OperationInterrupted) => return Self::unavailable("The query ran out of time. Narrow it."),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                Self::unavailable("Another process has locked the board's database. Send the request again shortly.")
+            }
+            Some(ErrorCode::DiskFull) => {
+                Self::unavailable("The board's disk is full. Its operator must free space; then send the request again.")
+            }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::unavailable(
+                "The board cannot use its disk, which may be full. Its operator must check it; then send the request again.",
+            ),
+            _ => damaged(),
+        };
+        // Only the code: SQLite's messages can quote stored text.
+        tracing::error!(code = ?error.sqlite_error().map(|error| error.extended_code), "{}", problem.detail);
+        if cfg!(debug_assertions) {
+            tracing::error!("{error}");
+        }
+        problem
+    }
+}
+
+pub fn damaged() -> Problem {
+    Problem::new(500, "The board's database is damaged. Its operator should run `drillboard admin check` and restore a backup.")
+}

@@ -1,0 +1,65 @@
+//! Webhooks, and how far through its scope's log each has delivered.
+
+use base64::prelude::*;
+
+use super::{Snapshot, Writer};
+use crate::model::{Result, Timestamp, WebhookView};
+
+#[derive(Clone)]
+pub struct WebhookRow {
+    pub view: WebhookView,
+    pub secret: [u8; 32],
+    pub position: u64,
+    pub attempts: u32,
+    pub retry_at: Timestamp,
+}
+
+impl WebhookRow {
+    pub fn with_secret(self) -> WebhookView {
+        WebhookView { secret: Some(format!("whsec_{}", BASE64_STANDARD.encode(self.secret))), ..self.view }
+    }
+}
+
+impl Snapshot<'_> {
+    pub fn webhooks(&self) -> Result<Vec<WebhookView>> {
+        self.reader.may_administer()?;
+        let views = self.webhooks_to_deliver()?.into_iter().map(|row| row.view);
+        Ok(views.filter(|view| self.reader.reads(&view.scope)).collect())
+    }
+
+    /// Every scope's, for the board's own sender. Never shown to a reader.
+    pub fn webhooks_to_deliver(&self) -> Result<Vec<WebhookRow>> {
+        let sql = "SELECT id, scope, url, format, created_by, last_error, stopped, secret, position, attempts, retry_at
+                   FROM webhooks ORDER BY rowid";
+        self.db.all(sql, (), |row| {
+            let view = WebhookView {
+                id: row.get(0)?,
+                scope: row.get(1)?,
+                url: row.get(2)?,
+                format: row.get(3)?,
+                created_by: row.get(4)?,
+                last_error: row.get(5)?,
+                stopped: row.get(6)?,
+                secret: None,
+            };
+            let position = row.get::<_, i64>(8)? as u64;
+            Ok(WebhookRow { view, secret: row.get(7)?, position, attempts: row.get(9)?, retry_at: row.get(10)? })
+        })
+    }
+}
+
+impl Writer<'_> {
+    pub fn add_webhook(&mut self, WebhookRow { view, secret, position, .. }: &WebhookRow) -> Result<()> {
+        let sql = "INSERT INTO webhooks (id, scope, url, format, secret, created_by, position) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.db.run(sql, (&view.id, &view.scope, &view.url, view.format, secret, &view.created_by, *position as i64)).map(drop)
+    }
+
+    pub fn record_delivery(&mut self, WebhookRow { view, position, attempts, retry_at, .. }: &WebhookRow) -> Result<()> {
+        let sql = "UPDATE webhooks SET position = ?, attempts = ?, retry_at = ?, last_error = ?, stopped = ? WHERE id = ?";
+        self.db.run(sql, (*position as i64, attempts, retry_at, &view.last_error, view.stopped, &view.id)).map(drop)
+    }
+
+    pub fn remove_webhook(&mut self, id: &str) -> Result<()> {
+        self.db.run("DELETE FROM webhooks WHERE id = ?", [id]).map(drop)
+    }
+}
