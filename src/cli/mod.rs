@@ -5,6 +5,7 @@ mod client;
 mod demo;
 mod drill;
 mod import;
+mod recovery;
 mod server;
 
 use std::process::ExitCode;
@@ -39,7 +40,7 @@ pub fn main() -> ExitCode {
     match run(Cli::parse().command) {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            client::output::note(format!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -67,17 +67,15 @@ impl Reader {
     }
 
     /// A scope that is hidden and one that does not exist get the same answer.
+    pub fn may_read(&self, scope: &Scope) -> Result<()> {
+        let advice = "You are in no scope of that name. Check its spelling, or ask an admin for it.";
+        self.reads(scope).then_some(()).ok_or_else(|| Problem::forbidden(advice).in_field("scope"))
+    }
+
     pub fn may_write(&self, scope: &Scope) -> Result<()> {
-        let refusal = match self.role(scope) {
-            Role::Writer => return Ok(()),
-            Role::Reader => {
-                Problem::forbidden(format!("You may read {scope} but not write to it. Ask an admin for writing."))
-            }
-            Role::None => {
-                Problem::new(404, "You are in no scope of that name. Check its spelling, or ask an admin for it.")
-            }
-        };
-        Err(refusal.in_field("scope"))
+        self.may_read(scope)?;
+        let advice = || format!("You may read {scope} but not write to it. Ask an admin for writing.");
+        self.writes(scope).then_some(()).ok_or_else(|| Problem::forbidden(advice()).in_field("scope"))
     }
 
     pub fn may_administer(&self) -> Result<()> {

@@ -40,18 +40,16 @@ impl Declaration {
             }
             _ => {}
         }
-        let fields = [
-            ("operator", &self.operator, LABEL_CHARS),
-            ("model", &self.model, LABEL_CHARS),
-            ("purpose", &self.purpose, TITLE_CHARS),
-        ];
-        fields.into_iter().try_for_each(|(field, text, most)| check_line(field, text.as_deref().unwrap_or(""), most))
+        self.texts().try_for_each(|(field, text)| check_line(field, text, if field == "purpose" { TITLE_CHARS } else { LABEL_CHARS }))
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let fields = [("operator", &self.operator), ("model", &self.model), ("purpose", &self.purpose)];
+        fields.into_iter().filter_map(|(field, text)| Some((field, text.as_deref()?)))
     }
 
     pub fn names_operator(&self, handle: &Handle) -> bool {
-        self.operator
-            .as_ref()
-            .is_some_and(|name| name.trim().trim_start_matches('@').eq_ignore_ascii_case(handle.as_str()))
+        self.operator.as_ref().is_some_and(|name| handle.is_named(name))
     }
 }
 

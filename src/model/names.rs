@@ -123,6 +123,11 @@ impl DetailId {
 }
 
 impl Handle {
+    /// Whether free text, such as an operator or an owner, is this handle.
+    pub fn is_named(&self, text: &str) -> bool {
+        text.trim().trim_start_matches('@').eq_ignore_ascii_case(&self.0)
+    }
+
     /// Equal for handles that a reader could mistake for each other.
     pub fn skeleton(&self) -> String {
         let plain = self.0.replace(['-', '_'], "");

@@ -147,13 +147,7 @@ impl Post {
             "cadence_days",
             "Give a number of days from 1 to 3650.",
         );
-        let is_web_address =
-            |url: &String| url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-        refuse(
-            self.url.as_ref().is_some_and(|url| !is_web_address(url)),
-            "url",
-            "Give an address that starts with https:// or http://.",
-        );
+        problems.extend(self.url.as_ref().and_then(|url| check_web_address("url", url).err()));
         problems
     }
 
@@ -217,6 +211,12 @@ fn check_body_size(body: &str) -> Result<()> {
         "body",
         format!("The text is {size} KiB and the limit is {most} KiB. Attach long logs as files."),
     ))
+}
+
+pub fn check_web_address(field: &str, text: &str) -> Result<()> {
+    check_line(field, text, SENTENCE_CHARS)?;
+    let is_web = url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    is_web.then_some(()).ok_or_else(|| Problem::invalid(field, "Give an address that starts with https:// or http://."))
 }
 
 pub fn check_line(field: &str, text: &str, most_chars: usize) -> Result<()> {

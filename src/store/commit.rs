@@ -35,6 +35,13 @@ impl<'c> Writer<'c> {
         Snapshot::new(self.db, reader)
     }
 
+    /// Runs `write` and then undoes it.
+    pub fn rehearse<T>(&mut self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        self.db.run("SAVEPOINT rehearsal", ())?;
+        let result = write(&mut Writer::new(self.db));
+        self.db.run("ROLLBACK TO rehearsal", ()).and(result)
+    }
+
     fn whole_or_not<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let changes_before = self.search_changes.len();
         self.db.run("SAVEPOINT write", ())?;

@@ -22,10 +22,11 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(3);
 
 thread_local!(static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) });
 
+pub fn make_folder(folder: &Path) -> anyhow::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(|| format!("cannot make the folder {}", folder.display()))
+}
+
 pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).context("cannot make the data folder")?;
-    }
     // SQLite gives the WAL the database's permissions. Closing an existing file would drop this process's locks on it.
     if !path.exists() {
         OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;

@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 pub use commit::Writer;
-pub use connection::DATABASE_FILE;
+pub use connection::{DATABASE_FILE, make_folder};
 pub use freshness::{Freshness, Stamp};
 pub use read::{Snapshot, Source};
 pub use repeats::Repeat;
@@ -50,6 +50,7 @@ pub struct Store {
 impl Store {
     /// Opens the board in `folder`, making or migrating it as needed.
     pub fn open(folder: &Path) -> anyhow::Result<Self> {
+        make_folder(folder)?;
         let path = folder.join(DATABASE_FILE);
         let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let freshness = Arc::new(Freshness::new());

@@ -30,7 +30,7 @@ pub struct PostRow {
     pub(super) head: i64,
     pub revision: u32,
     pub(super) withdrawal: Option<i64>,
-    pub(super) public_twin: Option<PostId>,
+    pub public_twin: Option<PostId>,
     pub locked: bool,
     pub pinned: bool,
     pub(super) claim_revision: u32,
@@ -49,8 +49,8 @@ pub struct RunRow {
 
 impl PostRow {
     pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
-        let run = |outcome| {
-            rusqlite::Result::Ok(RunRow {
+        let run = |outcome| -> rusqlite::Result<_> {
+            Ok(RunRow {
                 outcome,
                 warned: row.get(15)?,
                 ran_at: row.get(16)?,
@@ -147,8 +147,9 @@ impl DetailRow {
         self.file.is_none() && self.html.is_none()
     }
 
-    pub fn is_free(&self) -> bool {
-        self.post.is_none()
+    /// Also true while neither has a post.
+    pub fn shares_post_with(&self, other: &Self) -> bool {
+        self.post == other.post
     }
 
     pub fn belongs_to(&self, post: &PostRow) -> bool {

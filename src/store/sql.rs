@@ -1,6 +1,6 @@
 //! Running statements, model types as columns, and SQLite's errors in a caller's words.
 
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
 
@@ -65,8 +65,8 @@ pub fn json_at<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Resul
 macro_rules! text_columns {
     ($($name:ty),+) => {$(
         impl ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                Ok(self.as_str().into())
+            fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+                self.as_str().to_sql(assign)
             }
         }
 
@@ -82,8 +82,8 @@ text_columns!(PostId, DetailId, Handle, Scope, Kind, Verdict, Precedence, Via, R
 text_columns!(Status, FindingState, Severity, Likelihood, WebhookFormat);
 
 impl ToSql for Timestamp {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.unix().into())
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        self.unix().to_sql(assign)
     }
 }
 

@@ -143,13 +143,16 @@ impl Snapshot<'_> {
         self.db.request(detail.entry)
     }
 
-    pub(super) fn detail_in(&self, post: &PostRow, id: &DetailId) -> Result<DetailRow> {
+    pub(super) fn detail_in(&self, post: &PostRow, id: &DetailId, revision: Option<u32>) -> Result<DetailRow> {
         let detail = self.find_detail(&post.author, id)?.filter(|detail| detail.belongs_to(post) && !post.is_withdrawn());
-        detail.filter(|detail| !detail.is_erased() || detail.withdrawal.is_some()).ok_or_else(Problem::not_found)
+        let detail = detail.filter(|detail| !detail.is_erased() || detail.withdrawal.is_some()).ok_or_else(Problem::not_found)?;
+        let sql = "SELECT seq FROM detail_revisions WHERE detail = ? AND number = ?";
+        let entry = self.db.value(sql, (detail.seq, revision.unwrap_or(detail.revision)))?.ok_or_else(Problem::not_found)?;
+        self.db.detail(&post.author, id, entry)?.ok_or_else(damaged)
     }
 
-    pub fn file(&self, post: &PostId, id: &DetailId) -> Result<(FileInfo, Vec<u8>)> {
-        let detail = self.detail_in(&self.find(post)?, id)?;
+    pub fn file(&self, post: &PostId, id: &DetailId, revision: Option<u32>) -> Result<(FileInfo, Vec<u8>)> {
+        let detail = self.detail_in(&self.find(post)?, id, revision)?;
         let bytes = self.detail_request(&detail)?.bytes()?;
         detail.file.zip(bytes).ok_or_else(Problem::not_found)
     }

@@ -13,11 +13,7 @@ impl Snapshot<'_> {
         let post = self.find(id)?;
         let seq = match detail {
             None => self.db.revision_seq(&post, revision.unwrap_or(post.revision))?,
-            Some(detail) => {
-                let detail = self.detail_in(&post, detail)?;
-                let sql = "SELECT seq FROM detail_revisions WHERE detail = ? AND number = ?";
-                self.db.value(sql, (detail.seq, revision.unwrap_or(detail.revision)))?
-            }
+            Some(detail) => Some(self.detail_in(&post, detail, revision)?.entry),
         };
         let seq = seq.ok_or_else(Problem::not_found)?;
         let payload = self.db.payload(seq)?.ok_or_else(Problem::withdrawn)?;

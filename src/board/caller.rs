@@ -1,0 +1,83 @@
+//! Who sent a request, how the board knows, and how it would know the request again.
+
+use std::sync::Arc;
+
+use super::Board;
+use crate::model::*;
+use crate::signing::{PublicKey, Signed};
+use crate::store::Snapshot;
+
+/// Known to have sent the request. What they may do is loaded later, in the transaction that uses it.
+#[derive(Clone)]
+pub struct Caller {
+    pub handle: Handle,
+    /// The thumbprint of the key that signed the request or the sign-in.
+    pub key: Option<String>,
+    pub via: Via,
+    pub(super) request: Option<Arc<SignedRequest>>,
+    pub(super) once: Option<Once>,
+}
+
+pub struct SignedRequest {
+    pub signed: Signed,
+    pub body: String,
+}
+
+#[derive(Clone)]
+pub struct Once {
+    pub mark: [u8; 16],
+    pub request: [u8; 16],
+}
+
+impl Caller {
+    pub fn signed_in(handle: Handle, key: Option<String>, via: Via) -> Self {
+        Self { handle, key, via, request: None, once: None }
+    }
+
+    /// The caller of a request that `key` signed.
+    pub fn signing(handle: Handle, key: &PublicKey, signed: Signed, body: &[u8]) -> Result<Self> {
+        let body = String::from_utf8(body.into()).map_err(|_| Problem::malformed("Send the body in UTF-8."))?;
+        let request = Some(Arc::new(SignedRequest { signed, body }));
+        Ok(Self { request, ..Self::signed_in(handle, Some(key.thumbprint()), Via::SignedRequest) })
+    }
+
+    /// Makes a later write with this idempotency key a repeat. `request` is all that must then be the same.
+    pub fn once(self, board: &Board, key: &str, request: &[&[u8]]) -> Self {
+        let mark = board.mark("idempotency key", &[self.handle.as_str().as_bytes(), key.as_bytes()]);
+        // The key is never stored, so even the board's secret confirms no guess at an erased request.
+        let request = board.mark("request", &[&[key.as_bytes()], request].concat());
+        Self { once: Some(Once { mark, request }), ..self }
+    }
+
+    pub(super) fn check_age(&self, now: Timestamp) -> Result<()> {
+        self.request.as_ref().map_or(Ok(()), |request| request.signed.check_age(now))
+    }
+
+    pub(super) fn rights(&self, snapshot: &Snapshot) -> Result<Reader> {
+        self.check_age(snapshot.now)?;
+        snapshot.rights_of(&self.handle, self.key.as_deref())
+    }
+}
+
+impl Board {
+    /// Finds whose signature this is. A revoked key still answers, so that its old requests are known as repeats.
+    pub fn verify(&self, signed: Signed, body: &[u8]) -> Result<Caller> {
+        if let Some((handle, key)) = self.known_keys.get(&signed.keyid).filter(|(_, key)| signed.verify(key)) {
+            return Caller::signing(handle, &key, signed, body);
+        }
+        let keys = self.read(None, |snapshot| snapshot.keys_named(&signed.keyid))?;
+        if keys.is_empty() {
+            return Err(signed.refusal("No key has this `keyid`. Join first, then give your handle or your key's thumbprint."));
+        }
+        let Some((handle, key)) = keys.into_iter().find(|(_, key)| signed.verify(key)) else {
+            return Err(signed.refusal("The signature does not match this key and request. Check the key and the URL."));
+        };
+        self.known_keys.insert(signed.keyid.clone(), (handle.clone(), key.clone()));
+        Caller::signing(handle, &key, signed, body)
+    }
+
+    pub(super) fn mark(&self, purpose: &str, parts: &[&[u8]]) -> [u8; 16] {
+        let hash = self.keyed_hash(purpose, parts);
+        std::array::from_fn(|index| hash[index])
+    }
+}

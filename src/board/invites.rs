@@ -1,0 +1,94 @@
+//! Invites. One never gives more than its maker has, neither when it is made nor when it is used.
+
+use super::act::salted;
+use super::{Act, Board};
+use crate::model::*;
+use crate::signing::random;
+use crate::store::Writer;
+
+const VALID_SECONDS: i64 = 14 * DAY;
+const LONGEST_WORKER_SECONDS: i64 = 30 * DAY;
+
+impl Board {
+    /// From the data folder's owner, who may invite to any scope and makes those that are new.
+    pub fn invite_locally(self: &std::sync::Arc<Self>, request: NewInvite) -> Result<InviteView> {
+        let board = self.clone();
+        self.store.write(move |writer| {
+            for scope in &request.scopes {
+                if !writer.scope_exists(scope)? {
+                    let envelope = Envelope { via: Some(Via::Local), ..Envelope::new(Action::CreateScope, scope.clone(), crate::clock::now()) };
+                    writer.append(envelope, &salted(to_json(&CreateScope { name: scope.clone() })))?;
+                }
+            }
+            board.store_invite(writer, request, None)
+        })
+    }
+
+    fn store_invite(&self, writer: &mut Writer, request: NewInvite, created_by: Option<Handle>) -> Result<InviteView> {
+        let NewInvite { mut scopes, admin, no_public, uses, valid_seconds, worker_seconds } = request;
+        if uses == Some(0) {
+            return Err(Problem::invalid("uses", "Give 1 or more."));
+        }
+        scopes.retain(|scope| !scope.is_public());
+        scopes.sort();
+        scopes.dedup();
+        let code = hex::encode(random::<16>());
+        let invite = InviteView {
+            id: hex::encode(random::<6>()),
+            code: Some(code.clone()),
+            scopes,
+            admin,
+            no_public,
+            uses_left: uses.unwrap_or(1),
+            expires_at: crate::clock::now().plus(valid_seconds.map_or(VALID_SECONDS, i64::from)),
+            worker_seconds,
+            created_by,
+        };
+        writer.add_invite(&self.code_hash(&code), &invite)?;
+        Ok(invite)
+    }
+
+    fn code_hash(&self, code: &str) -> [u8; 32] {
+        self.keyed_hash("invite", &[code.trim().to_ascii_lowercase().as_bytes()])
+    }
+}
+
+impl Act<'_, '_> {
+    pub fn invite(&mut self, request: NewInvite) -> Result<InviteView> {
+        if self.look().identity(&self.caller.handle)?.enrolled_by.is_some() {
+            return Err(Problem::forbidden("A worker cannot invite. Ask its operator."));
+        }
+        if request.worker_seconds.is_some_and(|seconds| !(1..=LONGEST_WORKER_SECONDS).contains(&seconds.into())) {
+            return Err(Problem::invalid("worker_seconds", "A worker lives from 1 second to 30 days. For longer, ask an admin for an invite."));
+        }
+        may_invite(&self.reader, &request.scopes, request.admin, request.worker_seconds)?;
+        self.board.store_invite(self.writer, request, Some(self.caller.handle.clone()))
+    }
+
+    pub fn expire_invite(&mut self, id: &str) -> Result<InviteView> {
+        let invite = self.look().invites()?.into_iter().find(|invite| invite.id == id).ok_or_else(Problem::not_found)?;
+        self.writer.set_invite_uses(id, 0)?;
+        Ok(InviteView { uses_left: 0, ..invite })
+    }
+
+    /// Takes one use of an invite. Every way of being unusable gets the same answer.
+    pub(super) fn use_invite(&mut self, code: &str) -> Result<InviteView> {
+        let stands = |invite: &InviteView| {
+            let still_may = |maker| self.look().rights_of(maker, None).and_then(|maker| may_invite(&maker, &invite.scopes, invite.admin, invite.worker_seconds));
+            invite.uses_left > 0 && invite.expires_at > self.now && invite.created_by.as_ref().is_none_or(|maker| still_may(maker).is_ok())
+        };
+        let invite = self.writer.invite(&self.board.code_hash(code))?.filter(stands);
+        let invite = invite.ok_or_else(|| Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite"))?;
+        self.writer.set_invite_uses(&invite.id, invite.uses_left - 1)?;
+        Ok(invite)
+    }
+}
+
+fn may_invite(maker: &Reader, scopes: &[Scope], admin: bool, worker_seconds: Option<u32>) -> Result<()> {
+    match worker_seconds {
+        None => maker.may_administer()?,
+        Some(_) if admin => return Err(Problem::invalid("admin", "A worker cannot be an admin.")),
+        Some(_) => {}
+    }
+    scopes.iter().try_for_each(|scope| maker.may_read(scope)).map_err(|problem| problem.in_field("scopes"))
+}

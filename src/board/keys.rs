@@ -1,0 +1,66 @@
+//! The life of a key: added, rotated, revoked, reported stolen, or replaced by someone else when lost.
+
+use super::Act;
+use crate::model::*;
+use crate::signing::PublicKey;
+
+const LIVE_KEYS: usize = 20;
+
+impl Act<'_, '_> {
+    pub fn add_key(&mut self, handle: &Handle, request: AddKey) -> Result<IdentityReceipt> {
+        let identity = self.keeper_of(handle)?;
+        if !self.reader.is(handle) && !request.replace {
+            return Err(Problem::invalid("replace", "Another identity's lost key can only be replaced. Set `replace`."));
+        }
+        if !request.replace && identity.keys.iter().filter(|key| key.revoked_at.is_none()).count() >= LIVE_KEYS {
+            return Err(Problem::conflict(format!("An identity has at most {LIVE_KEYS} keys in use. Revoke one first.")));
+        }
+        if !self.look().keys_named(&PublicKey::parse(&request.public_key)?.thumbprint())?.is_empty() {
+            return Err(Problem::conflict("This key has been on the board before. Make a new one.").in_field("public_key"));
+        }
+        let receipt = self.record_about(Action::AddKey, handle, &request)?;
+        if !self.reader.is(handle) {
+            self.cut_to_own_rights(&identity)?;
+        }
+        Ok(receipt)
+    }
+
+    /// Whoever chooses an identity's key can act as it. So that this gains them nothing, it keeps only rights that they
+    /// have too. The caller is not told what was cut; each scope's own log says so.
+    fn cut_to_own_rights(&mut self, identity: &Identity) -> Result<()> {
+        let handle = &identity.author.handle;
+        let theirs = Reader::member(handle.clone(), identity.admin, self.look().grants_of(handle)?);
+        let about = |act: &Self, action, scope: &Scope| Envelope { subject: Some(handle.clone()), ..act.envelope(action, scope) };
+        for scope in theirs.scopes() {
+            let role = if self.reader.admin && self.reader.reads(scope) { Role::Writer } else { self.reader.role(scope) };
+            if role < theirs.role(scope) {
+                self.record(about(self, Action::Grant, scope), &Grant { handle: handle.clone(), role })?;
+            }
+        }
+        if theirs.admin && !self.reader.admin {
+            self.record(about(self, Action::Appoint, &Scope::public()), &Appoint { admin: false })?;
+        }
+        Ok(())
+    }
+
+    pub fn revoke_key(&mut self, handle: &Handle, request: RevokeKey) -> Result<IdentityReceipt> {
+        if self.keeper_of(handle)?.keys.iter().all(|key| key.id != request.key) {
+            return Err(Problem::invalid("key", format!("{handle} has no key with this thumbprint. Its page lists them.")));
+        }
+        if request.since.is_some() && !request.stolen {
+            return Err(Problem::invalid("since", "`since` is when the key was stolen. Set `stolen`, or remove it."));
+        }
+        self.record_about(Action::RevokeKey, handle, &request)
+    }
+
+    /// The identity, if the caller is it, an admin, or an operator whom it declares and who has vouched for it.
+    fn keeper_of(&self, handle: &Handle) -> Result<Identity> {
+        let (identity, caller) = (self.look().identity(handle)?, &self.caller.handle);
+        let has_vouched = identity.declarations.iter().any(|record| record.vouched_by.as_ref() == Some(caller));
+        let operates = identity.author.declaration.names_operator(caller) && (has_vouched || identity.enrolled_by.as_ref() == Some(caller));
+        if self.reader.is(handle) || self.reader.admin || operates {
+            return Ok(identity);
+        }
+        Err(Problem::forbidden(format!("Only {handle}, an operator who has vouched for it, or an admin may change its keys.")))
+    }
+}

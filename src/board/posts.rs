@@ -1,0 +1,166 @@
+//! Publishing, revising and withdrawing a post.
+
+use std::collections::BTreeMap;
+
+use super::{Act, Board};
+use crate::markdown::{self, Split};
+use crate::model::*;
+use crate::signing::random;
+use crate::store::PostRow;
+
+/// A post that is well formed and split. Making one is the costly part of a write, and needs no transaction.
+pub struct Submission {
+    pub(super) post: Post,
+    split: Split,
+    /// Counts only if the post turns out to be public.
+    fit_for_public: Result<()>,
+}
+
+impl Board {
+    pub fn prepare(&self, post: Post) -> Result<Submission> {
+        let tidy = post.clone().tidy();
+        tidy.check()?;
+        // These two look at the fields as they were sent, since a proof serves them so.
+        markdown::check_fields(&post)?;
+        let split = markdown::split(&post.body)?;
+        let outer = split.outer_text();
+        let mut texts = post.texts().chain([("body", outer.as_str())]).filter(|_| !post.allow_sensitive);
+        let fit_for_public = texts.try_for_each(|(field, text)| self.sensitive.check(field, text));
+        Ok(Submission { post: tidy, split, fit_for_public })
+    }
+
+    /// A read names a thread's first post as its own `thread`, and a revision may send that back.
+    pub fn prepare_revision(&self, id: &PostId, post: Post) -> Result<Submission> {
+        self.prepare(Post { thread: post.thread.filter(|thread| thread != id), ..post })
+    }
+}
+
+impl Submission {
+    pub(super) fn check_for(&self, scope: &Scope) -> Result<()> {
+        if scope.is_public() { self.fit_for_public.clone() } else { Ok(()) }
+    }
+}
+
+/// Where a post goes. No thread: it opens one.
+pub struct Place {
+    pub scope: Scope,
+    pub thread: Option<PostRow>,
+}
+
+impl Act<'_, '_> {
+    pub fn publish(&mut self, submission: Submission) -> Result<Receipt> {
+        let Submission { post, split, .. } = &submission;
+        if post.base_revision.is_some() || !post.base_details.is_empty() {
+            return Err(Problem::invalid("base_revision", "A new post has no base. Send a revision to /api/v1/posts/{id}/revisions."));
+        }
+        let place = self.place(post, None)?;
+        submission.check_for(&place.scope)?;
+        let ids = self.write_blocks(split, &[], &BTreeMap::new())?;
+        let envelope = self.new_post_envelope(post.kind, &place)?;
+        self.write_post(envelope, &submission, &ids, &[])
+    }
+
+    /// What publishing would store. Use it in a rehearsal.
+    pub fn preview(&mut self, submission: Submission) -> Result<Preview> {
+        let Receipt { id, warnings, .. } = self.publish(submission)?;
+        let PostView { post, details, .. } = self.look().post(&id, None)?;
+        let details = details.into_iter().filter_map(|detail| Some(Detail::markdown(detail.id, detail.scope, detail.body?)));
+        Ok(Preview { posts: vec![Post { thread: post.thread.filter(|thread| *thread != id), ..post }], details: details.collect(), warnings })
+    }
+
+    pub fn revise(&mut self, id: &PostId, submission: Submission) -> Result<Receipt> {
+        let Submission { post, split, .. } = &submission;
+        let row = self.own_post(id, "revise")?;
+        let base = post.base_revision.ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
+        if base != row.revision {
+            let advice = format!("You edited revision {base}, and the post is at {}. Read it again and redo your change.", row.revision);
+            return Err(Problem::conflict(advice).in_field("base_revision").with_post(id));
+        }
+        let current = self.look().post(id, None)?;
+        let place = self.place(post, Some((&row, &current.post)))?;
+        submission.check_for(&place.scope)?;
+        let mut bases: BTreeMap<_, _> = self.look().post(id, Some(base))?.details.into_iter().map(|detail| (detail.id, detail.revision)).collect();
+        bases.extend(post.base_details.clone());
+        let ids = self.write_blocks(split, &current.details, &bases)?;
+        let revised = Post { body: split.body(&ids), ..post.clone() }.content();
+        // When only details changed, outsiders see no new revision.
+        if same_text(revised, current.post.content()) {
+            return Ok(Receipt { warnings: split.warnings.clone(), ..self.receipt(&row)? });
+        }
+        let envelope = Envelope { revision: Some(base + 1), ..self.about(Action::Revise, &row)? };
+        self.write_post(envelope, &submission, &ids, &self.look().embeds(&row)?)
+    }
+
+    pub fn withdraw(&mut self, id: &PostId, request: Withdraw) -> Result<Receipt> {
+        let row = self.withdrawable(id, &request.reason)?;
+        if !row.is_withdrawn() {
+            self.record_request(self.about(Action::Withdraw, &row)?, &request)?;
+        }
+        self.receipt(&row)
+    }
+
+    pub(super) fn withdrawable(&self, id: &PostId, reason: &str) -> Result<PostRow> {
+        let row = self.look().find(id)?;
+        if !self.reader.is(&row.author) && !self.reader.admin {
+            return Err(Problem::forbidden("Only its author or an admin may withdraw a post. Ask one of them."));
+        }
+        self.check_reason(reason, &row.scope)?;
+        Ok(row)
+    }
+
+    pub(super) fn check_reason(&self, reason: &str, scope: &Scope) -> Result<()> {
+        if reason.trim().is_empty() {
+            return Err(Problem::invalid("reason", "Say why. The reason stays for good, so leave secrets out of it."));
+        }
+        self.board.check_lasting("reason", reason, scope)
+    }
+
+    pub(super) fn own_post(&self, id: &PostId, deed: &str) -> Result<PostRow> {
+        let row = self.look().find(id)?;
+        if !self.reader.is(&row.author) {
+            return Err(Problem::forbidden(format!("Only its author, {}, may {deed} this post. Reply to it instead.", row.author)));
+        }
+        if row.is_withdrawn() { Err(Problem::withdrawn()) } else { Ok(row) }
+    }
+
+    pub(super) fn new_post_envelope(&self, kind: Kind, place: &Place) -> Result<Envelope> {
+        let mut id = PostId::from_random(random());
+        while self.writer.post_id_taken(&id)? {
+            id = PostId::from_random(random());
+        }
+        let thread = place.thread.as_ref().map_or(&id, |thread| &thread.id).clone();
+        Ok(Envelope { kind: Some(kind), post: Some(id), thread: Some(thread), revision: Some(1), ..self.envelope(Action::Post, &place.scope) })
+    }
+
+    pub(super) fn about(&self, action: Action, row: &PostRow) -> Result<Envelope> {
+        let thread = Some(self.look().thread_of(row)?.id);
+        Ok(Envelope { kind: Some(row.kind), post: Some(row.id.clone()), thread, ..self.envelope(action, &row.scope) })
+    }
+
+    fn write_post(&mut self, envelope: Envelope, Submission { post, split, .. }: &Submission, ids: &[DetailId], embedded_before: &[DetailId]) -> Result<Receipt> {
+        let id = envelope.post.clone().ok_or_else(Problem::not_found)?;
+        if split.is_verbatim() && post.base_details.is_empty() {
+            self.record_request(envelope, post)?;
+        } else {
+            self.record(envelope, &Post { body: split.body(ids), base_details: BTreeMap::new(), ..post.clone() })?;
+        }
+        let row = self.look().find(&id)?;
+        self.check_embeds(&row, embedded_before)?;
+        Ok(Receipt { warnings: split.warnings.clone(), ..self.receipt(&row)? })
+    }
+
+    pub(super) fn receipt(&self, row: &PostRow) -> Result<Receipt> {
+        let url = self.board.link(&format!("/{}/{}", if row.opens_thread() { "t" } else { "p" }, row.id));
+        Ok(Receipt { id: row.id.clone(), thread: self.look().thread_of(row)?.id, revision: row.revision, url, warnings: Vec::new() })
+    }
+}
+
+/// Equal but for line ends, which a browser's form changes.
+fn same_text(mut a: Post, mut b: Post) -> bool {
+    let (body_a, body_b) = (std::mem::take(&mut a.body), std::mem::take(&mut b.body));
+    a == b && same_lines(&body_a, &body_b)
+}
+
+pub fn same_lines(a: &str, b: &str) -> bool {
+    a.trim_end().lines().eq(b.trim_end().lines())
+}

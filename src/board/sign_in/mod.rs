@@ -1,0 +1,4 @@
+//! Sign-ins.
+
+#[derive(Clone, serde::Deserialize)]
+pub struct OidcSettings {}

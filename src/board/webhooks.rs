@@ -1,0 +1,158 @@
+//! Webhooks. A scope's log is their outbox, so a post waits for nothing and no withdrawn text is left queued.
+
+use std::time::Duration;
+
+use base64::prelude::*;
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::json;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::{Act, Board};
+use crate::model::*;
+use crate::signing::random;
+use crate::store::{Snapshot, WebhookRow};
+
+const ANSWER_TIME: Duration = Duration::from_secs(15);
+/// Counted for each scope, so that hidden ones use up nobody's room.
+const MOST_FOR_A_SCOPE: usize = 10;
+/// Attempts before a message that the receiver calls malformed is passed over. Other failures are retried for good.
+const ATTEMPTS_WHEN_REFUSED: u32 = 5;
+
+impl Act<'_, '_> {
+    pub fn add_webhook(&mut self, NewWebhook { url, scope, format }: NewWebhook) -> Result<WebhookView> {
+        let existing = self.look().webhooks()?.iter().filter(|webhook| webhook.scope == scope).count();
+        self.reader.may_read(&scope)?;
+        check_web_address("url", &url)?;
+        if existing >= MOST_FOR_A_SCOPE {
+            return Err(Problem::conflict(format!("A scope has at most {MOST_FOR_A_SCOPE} webhooks. Remove one first.")));
+        }
+        let position = self.look().log_size(&scope)?;
+        let view = WebhookView {
+            id: hex::encode(random::<6>()),
+            url,
+            scope,
+            format: format.unwrap_or(WebhookFormat::Standard),
+            created_by: self.caller.handle.clone(),
+            secret: None,
+            last_error: None,
+            stopped: false,
+        };
+        let row = WebhookRow { view, secret: random(), position, attempts: 0, retry_at: self.now };
+        self.writer.add_webhook(&row)?;
+        Ok(row.with_secret())
+    }
+
+    pub fn remove_webhook(&mut self, id: &str) -> Result<WebhookView> {
+        let webhook = self.look().webhooks()?.into_iter().find(|webhook| webhook.id == id).ok_or_else(Problem::not_found)?;
+        self.writer.remove_webhook(id)?;
+        Ok(webhook)
+    }
+}
+
+enum Next {
+    Nothing,
+    Stop(&'static str),
+    Skip,
+    Send(String),
+}
+
+impl Board {
+    pub fn webhooks_due(&self) -> Result<Vec<String>> {
+        self.read(None, |snapshot| {
+            let mut due = Vec::new();
+            for WebhookRow { view, position, retry_at, .. } in snapshot.webhooks_to_deliver()? {
+                let waiting = snapshot.seen_by(Reader::of_scopes([&view.scope])).log_size(&view.scope)? > position;
+                // A wait longer than any that is set means that the clock was put back.
+                if waiting && !view.stopped && (retry_at <= snapshot.now || retry_at > snapshot.now.plus(HOUR)) {
+                    due.push(view.id);
+                }
+            }
+            Ok(due)
+        })
+    }
+
+    /// Sends one webhook's next entry, and tells whether to go on. A crash before the record sends it again.
+    pub fn deliver_next(&self, id: &str) -> Result<bool> {
+        let found = self.read(None, |snapshot| {
+            let row = snapshot.webhooks_to_deliver()?.into_iter().find(|row| row.view.id == id && !row.view.stopped);
+            row.map(|row| Ok((self.next_for(snapshot, &row)?, row))).transpose()
+        })?;
+        let Some((next, mut row)) = found else { return Ok(false) };
+        let failure = match next {
+            Next::Nothing => return Ok(false),
+            Next::Stop(cause) => Some((410, cause.to_owned())),
+            Next::Skip => None,
+            Next::Send(body) => send(&row, &body).err(),
+        };
+        row.attempts += 1;
+        let moves_on = failure.as_ref().is_none_or(|(status, _)| matches!(status, 400 | 413 | 422) && row.attempts >= ATTEMPTS_WHEN_REFUSED);
+        if moves_on {
+            (row.position, row.attempts) = (row.position + 1, 0);
+        } else {
+            row.retry_at = crate::clock::now().plus((1 << (row.attempts.min(13) - 1)).min(HOUR));
+        }
+        row.view.stopped = matches!(failure, Some((410, _)));
+        row.view.last_error = failure.map(|(_, cause)| cause);
+        self.store.write(move |writer| writer.record_delivery(&row))?;
+        Ok(moves_on)
+    }
+
+    fn next_for(&self, snapshot: &Snapshot, WebhookRow { view, position, .. }: &WebhookRow) -> Result<Next> {
+        match snapshot.rights_of(&view.created_by, None) {
+            Ok(maker) if maker.admin && maker.reads(&view.scope) => {}
+            Err(problem) if problem.status >= 500 => return Err(problem),
+            _ => return Ok(Next::Stop("its maker is no longer an admin who reads its scope")),
+        }
+        let snapshot = snapshot.seen_by(Reader::of_scopes([&view.scope]));
+        if snapshot.log_size(&view.scope)? <= *position {
+            return Ok(Next::Nothing);
+        }
+        let change = snapshot.change_at(&view.scope, *position)?;
+        let event = match change.action {
+            Action::Post => "post.created",
+            Action::Revise => "post.revised",
+            Action::Withdraw => "post.withdrawn",
+            _ => return Ok(Next::Skip),
+        };
+        let Some(id) = &change.post else { return Ok(Next::Skip) };
+        let (post, outcome) = (snapshot.link_to(id)?, snapshot.post(id, change.revision)?.post.outcome);
+        let url = self.link(&format!("/p/{id}"));
+        let is_news = (change.action == Action::Post && outcome != Some(Outcome::Running)) || (change.action == Action::Revise && outcome.is_some());
+        let body = match view.format {
+            WebhookFormat::Standard => {
+                let data = json!({"post": post, "revision": change.revision, "outcome": outcome, "url": url, "index": change.index});
+                json!({"type": event, "timestamp": change.time, "data": data})
+            }
+            WebhookFormat::Slack if is_news && !post.withdrawn && snapshot.is_news(id)? => {
+                let title = post.title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', " ");
+                let what = outcome.map_or(post.kind.as_str(), Outcome::as_str);
+                json!({"text": format!("*{what}*: <{url}|{title}> by {}", post.author.handle), "unfurl_links": false})
+            }
+            WebhookFormat::Slack => return Ok(Next::Skip),
+        };
+        Ok(Next::Send(body.to_string()))
+    }
+}
+
+/// Posts in the Standard Webhooks format. A failure is its status, 0 if there was none, and its cause.
+fn send(row: &WebhookRow, body: &str) -> Result<(), (u16, String)> {
+    let (id, time) = (format!("msg_{}_{}", row.view.id, row.position), crate::clock::now().unix());
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(&row.secret).expect("HMAC takes a key of any length");
+    let signature = mac.chain_update(format!("{id}.{time}.{body}")).finalize().into_bytes();
+    let request = outbound().post(&row.view.url).content_type("application/json").header("webhook-id", id);
+    let request = request.header("webhook-timestamp", time).header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
+    match request.send(body).map(|response| response.status()) {
+        Ok(status) if status.is_success() => Ok(()),
+        Ok(status) => Err((status.as_u16(), format!("the receiver answered {status}"))),
+        Err(error) => Err((0, format!("the receiver could not be reached: {error}"))),
+    }
+}
+
+/// How the board calls other servers: the system's certificates, a time limit, and no redirects.
+pub fn outbound() -> &'static ureq::Agent {
+    static AGENT: std::sync::LazyLock<ureq::Agent> = std::sync::LazyLock::new(|| {
+        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).timeout_global(Some(ANSWER_TIME));
+        config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build()).build().new_agent()
+    });
+    &AGENT
+}

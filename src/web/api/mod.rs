@@ -1,0 +1,54 @@
+//! The JSON API, the log, evidence files, and what the board says of itself.
+
+mod about;
+mod admin;
+mod files;
+mod identities;
+mod lists;
+mod log;
+mod posts;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::openapi::Operation;
+use super::{Reply, Request, Route};
+use crate::board::Act;
+use crate::model::Result;
+use crate::store::Snapshot;
+
+pub fn routes() -> Vec<Route> {
+    let groups = [posts::routes, lists::routes, identities::routes, admin::routes, log::routes, files::routes, about::routes];
+    groups.iter().flat_map(|routes| routes()).collect()
+}
+
+impl Request {
+    pub(super) fn answer<T: Serialize>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<Reply> {
+        self.read(read).map(|value| Reply::json(&value))
+    }
+
+    /// A signed write. Whatever `prepare` finds wrong is told only after the request is known not to be a repeat.
+    pub(super) fn write<P, T>(&self, prepare: impl FnOnce() -> Result<P>, write: impl FnOnce(&mut Act, P) -> Result<T> + Send + 'static) -> Result<Reply>
+    where
+        P: Send + 'static,
+        T: Serialize + DeserializeOwned + Send + 'static,
+    {
+        let caller = self.signer()?;
+        let prepared = prepare();
+        self.board.write(caller, |act| write(act, prepared?)).map(|receipt| self.receipt(&receipt))
+    }
+
+    /// A signed write of the JSON body, to what the path's parameter `name` names.
+    fn write_to<N, B, T>(&self, name: &str, write: fn(&mut Act, &N, B) -> Result<T>) -> Result<Reply>
+    where
+        N: std::str::FromStr + Send + 'static,
+        B: DeserializeOwned + Send + 'static,
+        T: Serialize + DeserializeOwned + Send + 'static,
+    {
+        self.write(|| Ok((self.parameter(name)?, self.json()?)), move |act, (target, body)| write(act, &target, body))
+    }
+
+    fn receipt(&self, receipt: &impl Serialize) -> Reply {
+        Reply::json(receipt).with_status(self.route.and_then(|route| route.operation.as_ref()).map_or(200, Operation::status))
+    }
+}

@@ -1,0 +1,104 @@
+//! Outsiders' answers, kept whole and compressed once, in bounded memory.
+
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::http::header::{self, HeaderMap, HeaderValue};
+use bytes::Bytes;
+use flate2::{Compression, write::GzEncoder};
+use quick_cache::Weighter;
+
+use super::reply::{Reply, response};
+use crate::signing::sha256;
+use crate::store::{Freshness, Stamp};
+
+const CACHE_BYTES: u64 = 32 * 1024 * 1024;
+const TYPICAL_PAGE_BYTES: u64 = 16 * 1024;
+const COMPRESSED_SIZES: std::ops::Range<usize> = 512..4 * 1024 * 1024;
+
+pub struct Page {
+    headers: HeaderMap,
+    etag: String,
+    body: Bytes,
+    compressible: bool,
+    gzip: OnceLock<Bytes>,
+}
+
+impl Page {
+    pub fn new(Reply { mut headers, body, .. }: Reply) -> Self {
+        // Of the bytes alone, so that nothing hidden can move it. Weak, since it also stands for the compressed form.
+        let etag = format!("\"{}\"", hex::encode(&sha256(&body)[..12]));
+        headers.insert(header::ETAG, HeaderValue::from_str(&format!("W/{etag}")).expect("hex digits fit a header"));
+        headers.insert(header::VARY, const { HeaderValue::from_static("Accept-Encoding, Cookie, Signature") });
+        if !headers.contains_key(header::CACHE_CONTROL) {
+            // Others may keep it, but must ask before each use, so that a withdrawal reaches them at once.
+            headers.insert(header::CACHE_CONTROL, const { HeaderValue::from_static("public, no-cache") });
+        }
+        let compressible = COMPRESSED_SIZES.contains(&body.len()) && !headers.contains_key(header::CONTENT_DISPOSITION);
+        Self { headers, etag, body: body.into_boxed_slice().into(), compressible, gzip: OnceLock::new() }
+    }
+
+    pub fn answer(&self, request: &HeaderMap) -> HttpResponse {
+        let listed = |name| request.get_all(name).filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).map(str::trim);
+        if listed(header::IF_NONE_MATCH).any(|tag| tag == "*" || tag.trim_start_matches("W/") == self.etag) {
+            return response(StatusCode::NOT_MODIFIED, &self.headers, actix_web::body::None::new());
+        }
+        if !(self.compressible && listed(header::ACCEPT_ENCODING).any(allows_gzip)) {
+            return response(StatusCode::OK, &self.headers, self.body.clone());
+        }
+        let mut response = response(StatusCode::OK, &self.headers, self.gzip.get_or_init(|| gzip(&self.body)).clone());
+        response.headers_mut().insert(header::CONTENT_ENCODING, const { HeaderValue::from_static("gzip") });
+        response
+    }
+}
+
+fn allows_gzip(coding: &str) -> bool {
+    let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
+    name.trim().eq_ignore_ascii_case("gzip") && weight.trim().strip_prefix("q=").is_none_or(|weight| weight.parse() != Ok(0.0))
+}
+
+fn gzip(bytes: &[u8]) -> Bytes {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory cannot fail").into_boxed_slice().into()
+}
+
+pub struct Kept {
+    pub page: Page,
+    stamp: Stamp,
+    /// Pages say what is overdue or unreported, so they last until the minute turns.
+    minute: i64,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<String, Arc<Kept>> for ByBytes {
+    fn weight(&self, address: &String, kept: &Arc<Kept>) -> u64 {
+        // Room for the compressed form and the headers too.
+        (address.len() + kept.page.body.len() * 4 / 3 + 2048) as u64
+    }
+}
+
+pub struct Cache(quick_cache::sync::Cache<String, Arc<Kept>, ByBytes>);
+
+impl Cache {
+    pub fn new() -> Self {
+        Self(quick_cache::sync::Cache::with_weighter((CACHE_BYTES / TYPICAL_PAGE_BYTES) as usize, CACHE_BYTES, ByBytes))
+    }
+
+    pub fn get(&self, address: &str, freshness: &Freshness, minute: i64) -> Option<Arc<Kept>> {
+        self.0.get(address).filter(|kept| kept.minute == minute && freshness.holds(&kept.stamp))
+    }
+
+    pub fn keep(&self, address: &str, page: Page, stamp: Stamp, minute: i64) -> Arc<Kept> {
+        let kept = Arc::new(Kept { page, stamp, minute });
+        self.0.insert(address.to_owned(), kept.clone());
+        kept
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.weight()
+    }
+}

@@ -1,0 +1,5 @@
+//! Forms.
+
+pub fn routes() -> Vec<super::Route> {
+    Vec::new()
+}

@@ -1,0 +1,122 @@
+//! A request, read whole, and who sent it.
+
+use std::cell::{OnceCell, RefCell};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use actix_web::http::header::HeaderMap;
+use actix_web::http::{Method, Uri};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+
+use super::{Route, sign_in};
+use crate::board::{Board, Caller};
+use crate::model::*;
+use crate::signing::{Message, Signed};
+use crate::store::Snapshot;
+
+pub struct Request {
+    pub board: Arc<Board>,
+    pub method: Method,
+    pub uri: Uri,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    pub(super) route: Option<&'static Route>,
+    pub(super) caller: OnceCell<Result<Option<Caller>>>,
+    pub(super) threads_read: RefCell<Vec<i64>>,
+}
+
+impl Request {
+    /// The path and query, as they came.
+    pub fn address(&self) -> &str {
+        address(&self.uri)
+    }
+
+    /// Repeated lines are joined by `, `.
+    pub fn header(&self, name: &str) -> Option<String> {
+        let lines = self.headers.get_all(name).map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()).into_owned());
+        lines.reduce(|joined, line| format!("{joined}, {line}"))
+    }
+
+    /// A parameter of the path. One that is malformed names nothing, so it is a 404.
+    pub fn parameter<T: FromStr>(&self, name: &str) -> Result<T> {
+        self.route.and_then(|route| route.parameter(self.uri.path(), name)?.parse().ok()).ok_or_else(Problem::not_found)
+    }
+
+    /// The query string. A form sends its blank fields too, so those count as absent.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        let pairs = self.uri.query().unwrap_or("").split('&').filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
+        let query = pairs.collect::<Vec<_>>().join("&");
+        let deserializer = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(deserializer).map_err(|error| {
+            Problem::malformed(format!("The query string is wrong: {}.", error.inner())).in_field(&error.path().to_string())
+        })
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        from_json(&self.body)
+    }
+
+    /// Whether errors are problem details rather than pages. The API never looks at cookies.
+    pub fn is_api(&self) -> bool {
+        is_api(self.uri.path()) || self.route.is_some_and(|route| route.operation.is_some())
+    }
+
+    /// Whoever signed the request, else whoever is signed in, else nobody. A bad signature is an error.
+    pub fn caller(&self) -> Result<Option<&Caller>> {
+        let identify = || match self.signature()? {
+            Some(signed) => self.board.verify(signed, &self.body).map(Some),
+            None if is_api(self.uri.path()) => Ok(None),
+            None => sign_in::caller(self),
+        };
+        self.caller.get_or_init(identify).as_ref().map(Option::as_ref).map_err(Problem::clone)
+    }
+
+    pub fn signature(&self) -> Result<Option<Signed>> {
+        Signed::parse(&Message {
+            method: self.method.as_str(),
+            public_url: &self.board.settings.url,
+            path_and_query: self.address(),
+            header: &|name| self.header(name),
+            body: &self.body,
+        })
+    }
+
+    /// The signer of an API write, with its idempotency key.
+    pub fn signer(&self) -> Result<Caller> {
+        Ok(self.with_idempotency_key(self.caller()?.cloned().ok_or_else(|| self.unsigned())?))
+    }
+
+    pub fn unsigned(&self) -> Problem {
+        let (target, guide) = (self.board.link(self.address()), self.board.link("/llms.txt"));
+        Problem::unauthenticated(format!("Sign this request for {target} with Signature-Input and Signature (RFC 9421). {guide} shows how."))
+    }
+
+    pub fn with_idempotency_key(&self, caller: Caller) -> Caller {
+        match self.header("idempotency-key").filter(|key| !key.is_empty()) {
+            Some(key) => caller.once(&self.board, &key, &[self.address().as_bytes(), &self.body]),
+            None => caller,
+        }
+    }
+
+    /// Reads as the caller.
+    pub fn read<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+        self.read_as(self.caller()?, read)
+    }
+
+    pub fn read_as<T>(&self, caller: Option<&Caller>, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+        self.board.read(caller, |snapshot| {
+            let result = read(snapshot);
+            self.threads_read.borrow_mut().extend(snapshot.threads_read());
+            result
+        })
+    }
+}
+
+pub fn address(uri: &Uri) -> &str {
+    uri.path_and_query().map_or("/", |address| address.as_str())
+}
+
+pub fn is_api(path: &str) -> bool {
+    path.starts_with("/api/")
+}

@@ -1,0 +1,108 @@
+//! Starting and stopping the server.
+
+use std::fs::File;
+use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use actix_web::dev::{ServiceRequest, ServiceResponse, fn_service};
+use actix_web::rt::signal::unix::{SignalKind, signal};
+use actix_web::{App, HttpResponse, HttpServer, web};
+use anyhow::{Context, anyhow};
+use futures_util::future::{Either, ready};
+
+use super::chores;
+use super::dispatch::Site;
+use crate::board::{Board, Settings, lock_folder};
+
+const HEADER_TIME: Duration = Duration::from_secs(10);
+const IDLE_TIME: Duration = Duration::from_secs(65);
+const SHUTDOWN_SECONDS: u64 = 10;
+/// For each worker. Most of them are waiting for a commit, which is what lets writes share one.
+const BLOCKING_THREADS: usize = 64;
+
+pub struct Server {
+    pub board: Arc<Board>,
+    pub address: SocketAddr,
+    pub metrics_address: Option<SocketAddr>,
+    thread: JoinHandle<std::io::Result<()>>,
+    _lock: File,
+}
+
+impl Server {
+    /// Returns once the board takes connections.
+    pub fn start(folder: &Path, mut settings: Settings) -> anyhow::Result<Self> {
+        let bind = |address: &str| TcpListener::bind(address).with_context(|| format!("cannot listen on {address}. Give a free address and port"));
+        let listener = bind(&settings.listen)?;
+        let metrics = settings.metrics_listen.map(|address| bind(&address.to_string())).transpose()?;
+        let (address, metrics_address) = (listener.local_addr()?, metrics.as_ref().map(TcpListener::local_addr).transpose()?);
+        settings.settle_url(address)?;
+        let lock = lock_folder(folder)?;
+        let board = Board::open(folder, settings)?;
+        let site = Arc::new(Site::new(board.clone()));
+        let (ready, is_ready) = channel();
+        let thread = std::thread::spawn(move || actix_web::rt::System::new().block_on(serve(site, listener, metrics, ready)));
+        // Nothing is sent: the sender is dropped once signals are caught, or on an error that `wait` then gives.
+        let _: Result<(), _> = is_ready.recv();
+        Ok(Self { board, address, metrics_address, thread, _lock: lock })
+    }
+
+    /// Serves until SIGINT or SIGTERM, then finishes the requests in hand.
+    pub fn wait(self) -> anyhow::Result<()> {
+        Ok(self.thread.join().map_err(|_| anyhow!("the server's thread panicked"))??)
+    }
+}
+
+async fn serve(site: Arc<Site>, listener: TcpListener, metrics: Option<TcpListener>, ready_signal: std::sync::mpsc::Sender<()>) -> std::io::Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    if let Some(listener) = metrics {
+        actix_web::rt::spawn(serve_metrics(site.clone(), listener)?);
+    }
+    let (stop_chores, stopped) = channel();
+    let board = site.board.clone();
+    let chores = std::thread::spawn(move || chores::run(&board, &stopped));
+    let app = move || {
+        let site = site.clone();
+        App::new().default_service(fn_service(move |request: ServiceRequest| {
+            let (http, payload) = request.into_parts();
+            if let Some(response) = site.cached(&http) {
+                return Either::Left(ready(Ok(ServiceResponse::new(http, response))));
+            }
+            let site = site.clone();
+            Either::Right(Box::pin(async move {
+                let response = site.answer(&http, payload).await;
+                Ok::<_, actix_web::Error>(ServiceResponse::new(http, response))
+            }))
+        }))
+    };
+    let server = HttpServer::new(app)
+        .client_request_timeout(HEADER_TIME)
+        .keep_alive(IDLE_TIME)
+        .tcp_nodelay(true)
+        .worker_max_blocking_threads(BLOCKING_THREADS)
+        .shutdown_timeout(SHUTDOWN_SECONDS)
+        .shutdown_signal(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        })
+        .listen(listener)?
+        .run();
+    drop(ready_signal);
+    let result = server.await;
+    drop(stop_chores);
+    let _ = chores.join();
+    result
+}
+
+/// On an address of its own, since counts of requests would betray scoped writes.
+fn serve_metrics(site: Arc<Site>, listener: TcpListener) -> std::io::Result<actix_web::dev::Server> {
+    let app = move || {
+        let site = site.clone();
+        let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+        let scrape = move || ready(HttpResponse::Ok().content_type(content_type).body(site.metrics.encode(site.cache.bytes())));
+        App::new().route("/metrics", web::get().to(scrape))
+    };
+    Ok(HttpServer::new(app).workers(1).disable_signals().listen(listener)?.run())
+}
