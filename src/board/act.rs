@@ -21,7 +21,11 @@ pub struct Act<'a, 'c> {
 
 impl Board {
     /// Returns once the write is on disk. A repeat gets the first receipt and does nothing else.
-    pub fn write<T>(self: &Arc<Self>, caller: Caller, write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static) -> Result<T>
+    pub fn write<T>(
+        self: &Arc<Self>,
+        caller: Caller,
+        write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static,
+    ) -> Result<T>
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
@@ -29,7 +33,11 @@ impl Board {
     }
 
     /// Does `write` and undoes it, so that a preview shows what posting would really do.
-    pub fn rehearse<T: Send + 'static>(self: &Arc<Self>, caller: Caller, write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static) -> Result<T> {
+    pub fn rehearse<T: Send + 'static>(
+        self: &Arc<Self>,
+        caller: Caller,
+        write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let board = self.clone();
         self.store.write(move |writer| {
             writer.rehearse(|writer| {
@@ -40,7 +48,11 @@ impl Board {
     }
 
     /// Like `write`, but the act starts with an outsider's rights.
-    pub(super) fn write_once<T>(self: &Arc<Self>, caller: Caller, write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static) -> Result<T>
+    pub(super) fn write_once<T>(
+        self: &Arc<Self>,
+        caller: Caller,
+        write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static,
+    ) -> Result<T>
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
@@ -58,7 +70,10 @@ impl Board {
                 // A revoked key gets no receipt by signing anew.
                 Act::new(writer, &board, &caller).load_rights()?;
                 if repeat.request != Some(once.request) {
-                    return Err(Problem::invalid("Idempotency-Key", "This key was used for another request. Use a new one for each."));
+                    return Err(Problem::invalid(
+                        "Idempotency-Key",
+                        "This key was used for another request. Use a new one for each.",
+                    ));
                 }
                 signature.iter().try_for_each(|mark| writer.mark_repeat(mark, &repeat))?;
                 return from_json(repeat.receipt.as_bytes());
@@ -97,7 +112,12 @@ impl<'a, 'c> Act<'a, 'c> {
     /// An envelope from the caller, for a `board` proof.
     pub(super) fn envelope(&self, action: Action, scope: &Scope) -> Envelope {
         let Caller { handle, key, via, .. } = self.caller;
-        Envelope { author: Some(handle.clone()), key: key.clone(), via: Some(*via), ..Envelope::new(action, scope.clone(), self.now) }
+        Envelope {
+            author: Some(handle.clone()),
+            key: key.clone(),
+            via: Some(*via),
+            ..Envelope::new(action, scope.clone(), self.now)
+        }
     }
 
     /// Records the caller's request. If they signed it, it is kept byte for byte as their proof, so all of it must

@@ -67,7 +67,9 @@ impl Board {
         }
         let keys = self.read(None, |snapshot| snapshot.keys_named(&signed.keyid))?;
         if keys.is_empty() {
-            return Err(signed.refusal("No key has this `keyid`. Join first, then give your handle or your key's thumbprint."));
+            return Err(
+                signed.refusal("No key has this `keyid`. Join first, then give your handle or your key's thumbprint.")
+            );
         }
         let Some((handle, key)) = keys.into_iter().find(|(_, key)| signed.verify(key)) else {
             return Err(signed.refusal("The signature does not match this key and request. Check the key and the URL."));

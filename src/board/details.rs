@@ -25,14 +25,21 @@ impl Board {
         }
         let bytes = detail.bytes()?.unwrap_or_default();
         if bytes.len() > self.settings.max_file_bytes {
-            let advice = format!("The file has {} bytes and the limit is {}. Compress or trim it.", bytes.len(), self.settings.max_file_bytes);
+            let advice = format!(
+                "The file has {} bytes and the limit is {}. Compress or trim it.",
+                bytes.len(),
+                self.settings.max_file_bytes
+            );
             return Err(Problem::too_large("data", advice));
         }
-        let names = [("filename", &detail.filename), ("media_type", &detail.media_type)].map(|(field, text)| (field, text.as_deref().unwrap_or("")));
+        let names = [("filename", &detail.filename), ("media_type", &detail.media_type)]
+            .map(|(field, text)| (field, text.as_deref().unwrap_or("")));
         names.iter().try_for_each(|(field, text)| markdown::check_plain(field, text))?;
         if detail.scope.is_public() && !detail.allow_sensitive {
-            let contents = markdown::decode_text(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
-            let mut texts = names.into_iter().chain([("body", detail.body.as_deref().unwrap_or("")), ("data", &contents)]);
+            let contents =
+                markdown::decode_text(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+            let mut texts =
+                names.into_iter().chain([("body", detail.body.as_deref().unwrap_or("")), ("data", &contents)]);
             texts.try_for_each(|(field, text)| self.sensitive.check(field, text))?;
         }
         Ok(CheckedDetail { detail, warnings })
@@ -45,14 +52,18 @@ impl Act<'_, '_> {
         let detail = &checked.detail;
         self.reader.may_write(&detail.scope)?;
         if detail.base_revision.is_some() {
-            return Err(Problem::invalid("base_revision", "A new detail has no base. Send a revision to /api/v1/details/{id}/revisions."));
+            return Err(Problem::invalid(
+                "base_revision",
+                "A new detail has no base. Send a revision to /api/v1/details/{id}/revisions.",
+            ));
         }
         if !self.writer.detail_id_taken(&self.caller.handle, &detail.id)? {
             return self.write_detail(checked, 1);
         }
         match self.look().find_detail(&self.caller.handle, &detail.id)? {
             Some(row) if !row.is_erased() && self.is_unchanged(&row, detail)? => Ok(checked.receipt(row.revision)),
-            _ => Err(Problem::conflict("You have used this id for another detail, or withdrawn it. Pick a new one.").in_field("id")),
+            _ => Err(Problem::conflict("You have used this id for another detail, or withdrawn it. Pick a new one.")
+                .in_field("id")),
         }
     }
 
@@ -63,11 +74,16 @@ impl Act<'_, '_> {
             return Err(Problem::withdrawn());
         }
         if detail.id != *id || detail.scope != row.scope || detail.data.is_some() != row.file.is_some() {
-            return Err(Problem::invalid("id", "A revision keeps its detail's id and scope, and stays Markdown or a file."));
+            return Err(Problem::invalid(
+                "id",
+                "A revision keeps its detail's id and scope, and stays Markdown or a file.",
+            ));
         }
         self.reader.may_write(&row.scope)?;
         self.look().post_of(&row)?.map_or(Ok(()), |post| self.reader.may_write(&post.scope))?;
-        let base = detail.base_revision.ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
+        let base = detail
+            .base_revision
+            .ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
         if self.is_unchanged(&row, detail)? {
             return Ok(checked.receipt(row.revision));
         }
@@ -83,14 +99,23 @@ impl Act<'_, '_> {
         }
         self.check_reason(&request.reason, &row.scope)?;
         if !row.is_erased() {
-            let envelope = Envelope { detail: Some(id.clone()), subject: Some(author), ..self.envelope(Action::WithdrawDetail, &row.scope) };
+            let envelope = Envelope {
+                detail: Some(id.clone()),
+                subject: Some(author),
+                ..self.envelope(Action::WithdrawDetail, &row.scope)
+            };
             self.record_request(envelope, &request)?;
         }
         Ok(DetailReceipt { id: id.clone(), revision: row.revision, warnings: Vec::new() })
     }
 
     /// Stores a post's internal blocks. One that continues a `previous` detail revises it and keeps its id.
-    pub(super) fn write_blocks(&mut self, split: &Split, previous: &[DetailView], bases: &BTreeMap<DetailId, u32>) -> Result<Vec<DetailId>> {
+    pub(super) fn write_blocks(
+        &mut self,
+        split: &Split,
+        previous: &[DetailView],
+        bases: &BTreeMap<DetailId, u32>,
+    ) -> Result<Vec<DetailId>> {
         let mut ids = Vec::new();
         for (block, reused) in split.blocks.iter().zip(split.reuse_ids(previous)) {
             let earlier = previous.iter().find(|detail| Some(&detail.id) == reused.as_ref());
@@ -104,7 +129,8 @@ impl Act<'_, '_> {
             if let Some(current) = base {
                 check_base(&id, bases.get(&id).copied().unwrap_or(current), current)?;
             }
-            let detail = Detail { base_revision: base, ..Detail::markdown(id, block.scope.clone(), block.text.clone()) };
+            let detail =
+                Detail { base_revision: base, ..Detail::markdown(id, block.scope.clone(), block.text.clone()) };
             self.record(self.detail_envelope(&detail, base.unwrap_or(0) + 1), &detail)?;
             self.check_files_in(&detail.id)?;
         }
@@ -138,8 +164,15 @@ impl Act<'_, '_> {
         let Some(detail) = look.find_detail(&self.caller.handle, id)? else { return Ok(()) };
         for id in detail.embeds() {
             let file = look.find_detail(&self.caller.handle, id)?;
-            if !file.is_some_and(|file| file.scope == detail.scope && (file.file.is_some() || file.is_erased()) && file.shares_post_with(&detail)) {
-                let advice = format!("{id} is not a file of yours in {} that is free for this post. Send it first.", detail.scope);
+            if !file.is_some_and(|file| {
+                file.scope == detail.scope
+                    && (file.file.is_some() || file.is_erased())
+                    && file.shares_post_with(&detail)
+            }) {
+                let advice = format!(
+                    "{id} is not a file of yours in {} that is free for this post. Send it first.",
+                    detail.scope
+                );
                 return Err(Problem::invalid("body", advice));
             }
         }
@@ -158,7 +191,9 @@ impl Act<'_, '_> {
                 None => "is not one of yours. Send it to /api/v1/details first, or remove its line",
                 Some(detail) if !detail.belongs_to(post) => "belongs to another post. Send it again under a new id",
                 Some(detail) if detail.is_erased() => "was withdrawn. Remove its line",
-                Some(detail) if detail.scope.is_public() && !post.scope.is_public() => "is public, and this post is not. Send it in the post's scope",
+                Some(detail) if detail.scope.is_public() && !post.scope.is_public() => {
+                    "is public, and this post is not. Send it in the post's scope"
+                }
                 Some(_) => {
                     self.check_files_in(id)?;
                     continue;
@@ -180,6 +215,8 @@ fn check_base(id: &DetailId, base: u32, current: u32) -> Result<()> {
     if base == current {
         return Ok(());
     }
-    let advice = format!("You edited revision {base} of the detail {id}, and it is at {current}. Read it again and redo your change.");
+    let advice = format!(
+        "You edited revision {base} of the detail {id}, and it is at {current}. Read it again and redo your change."
+    );
     Err(Problem::conflict(advice).in_field("base_revision"))
 }

@@ -16,7 +16,10 @@ impl Board {
         self.store.write(move |writer| {
             for scope in &request.scopes {
                 if !writer.scope_exists(scope)? {
-                    let envelope = Envelope { via: Some(Via::Local), ..Envelope::new(Action::CreateScope, scope.clone(), crate::clock::now()) };
+                    let envelope = Envelope {
+                        via: Some(Via::Local),
+                        ..Envelope::new(Action::CreateScope, scope.clone(), crate::clock::now())
+                    };
                     writer.append(envelope, &salted(to_json(&CreateScope { name: scope.clone() })))?;
                 }
             }
@@ -59,14 +62,18 @@ impl Act<'_, '_> {
             return Err(Problem::forbidden("A worker cannot invite. Ask its operator."));
         }
         if request.worker_seconds.is_some_and(|seconds| !(1..=LONGEST_WORKER_SECONDS).contains(&seconds.into())) {
-            return Err(Problem::invalid("worker_seconds", "A worker lives from 1 second to 30 days. For longer, ask an admin for an invite."));
+            return Err(Problem::invalid(
+                "worker_seconds",
+                "A worker lives from 1 second to 30 days. For longer, ask an admin for an invite.",
+            ));
         }
         may_invite(&self.reader, &request.scopes, request.admin, request.worker_seconds)?;
         self.board.store_invite(self.writer, request, Some(self.caller.handle.clone()))
     }
 
     pub fn expire_invite(&mut self, id: &str) -> Result<InviteView> {
-        let invite = self.look().invites()?.into_iter().find(|invite| invite.id == id).ok_or_else(Problem::not_found)?;
+        let invite =
+            self.look().invites()?.into_iter().find(|invite| invite.id == id).ok_or_else(Problem::not_found)?;
         self.writer.set_invite_uses(id, 0)?;
         Ok(InviteView { uses_left: 0, ..invite })
     }
@@ -74,11 +81,19 @@ impl Act<'_, '_> {
     /// Takes one use of an invite. Every way of being unusable gets the same answer.
     pub(super) fn use_invite(&mut self, code: &str) -> Result<InviteView> {
         let stands = |invite: &InviteView| {
-            let still_may = |maker| self.look().rights_of(maker, None).and_then(|maker| may_invite(&maker, &invite.scopes, invite.admin, invite.worker_seconds));
-            invite.uses_left > 0 && invite.expires_at > self.now && invite.created_by.as_ref().is_none_or(|maker| still_may(maker).is_ok())
+            let still_may = |maker| {
+                self.look()
+                    .rights_of(maker, None)
+                    .and_then(|maker| may_invite(&maker, &invite.scopes, invite.admin, invite.worker_seconds))
+            };
+            invite.uses_left > 0
+                && invite.expires_at > self.now
+                && invite.created_by.as_ref().is_none_or(|maker| still_may(maker).is_ok())
         };
         let invite = self.writer.invite(&self.board.code_hash(code))?.filter(stands);
-        let invite = invite.ok_or_else(|| Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite"))?;
+        let invite = invite.ok_or_else(|| {
+            Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite")
+        })?;
         self.writer.set_invite_uses(&invite.id, invite.uses_left - 1)?;
         Ok(invite)
     }

@@ -29,10 +29,16 @@ impl Act<'_, '_> {
         let invite = match code {
             Some(code) => Some(self.use_invite(code)?),
             None if self.board.settings.open_registration => None,
-            None => return Err(Problem::forbidden("This board takes an invite. Ask an admin, and send it in the Drillboard-Invite header.").in_field("invite")),
+            None => {
+                return Err(Problem::forbidden(
+                    "This board takes an invite. Ask an admin, and send it in the Drillboard-Invite header.",
+                )
+                .in_field("invite"));
+            }
         };
         if let Some(holder) = holder {
-            return Err(Problem::conflict(format!("This key belongs to {holder}. Make a new key for each identity.")).in_field("public_key"));
+            return Err(Problem::conflict(format!("This key belongs to {holder}. Make a new key for each identity."))
+                .in_field("public_key"));
         }
         self.create_identity(request)?;
         if let Some(invite) = invite {
@@ -49,7 +55,13 @@ impl Act<'_, '_> {
     fn join_again(&mut self, code: Option<&str>) -> Result<IdentityReceipt> {
         self.load_rights()?;
         let invite = code.and_then(|code| self.use_invite(code).ok()).filter(|invite| invite.worker_seconds.is_none());
-        let joined = || Problem::conflict(format!("You have joined as {} already, and this invite adds nothing.", self.caller.handle)).in_field("handle");
+        let joined = || {
+            Problem::conflict(format!(
+                "You have joined as {} already, and this invite adds nothing.",
+                self.caller.handle
+            ))
+            .in_field("handle")
+        };
         self.take_rights_of(&invite.ok_or_else(joined)?)?;
         Ok(self.identity_receipt(&self.caller.handle))
     }
@@ -71,7 +83,10 @@ impl Act<'_, '_> {
     fn enrol(&mut self, invite: &InviteView, declaration: &Declaration) -> Result<()> {
         let Some((operator, seconds)) = invite.created_by.clone().zip(invite.worker_seconds) else { return Ok(()) };
         if !declaration.names_operator(&operator) {
-            return Err(Problem::invalid("operator", format!("This invite is for a worker. Join as an agent whose operator is {operator}.")));
+            return Err(Problem::invalid(
+                "operator",
+                format!("This invite is for a worker. Join as an agent whose operator is {operator}."),
+            ));
         }
         let enrolment = Enrol { operator, expires_at: self.now.plus(seconds.into()) };
         self.record(self.by_invite(Action::Enrol, &Scope::public()), &enrolment).map(drop)
@@ -89,7 +104,11 @@ impl Act<'_, '_> {
     }
 
     fn by_invite(&self, action: Action, scope: &Scope) -> Envelope {
-        Envelope { via: Some(Via::Invite), subject: Some(self.caller.handle.clone()), ..Envelope::new(action, scope.clone(), self.now) }
+        Envelope {
+            via: Some(Via::Invite),
+            subject: Some(self.caller.handle.clone()),
+            ..Envelope::new(action, scope.clone(), self.now)
+        }
     }
 
     pub fn declare(&mut self, handle: &Handle, declaration: Declaration) -> Result<IdentityReceipt> {
@@ -99,7 +118,10 @@ impl Act<'_, '_> {
         }
         self.check_declaration(&declaration)?;
         if let Some(operator) = identity.enrolled_by.filter(|operator| !declaration.names_operator(operator)) {
-            return Err(Problem::invalid("operator", format!("A worker stays an agent of {operator}, who enrolled it.")));
+            return Err(Problem::invalid(
+                "operator",
+                format!("A worker stays an agent of {operator}, who enrolled it."),
+            ));
         }
         if declaration != identity.author.declaration {
             self.record_request(self.envelope(Action::Declare, &Scope::public()), &declaration)?;
@@ -110,9 +132,13 @@ impl Act<'_, '_> {
     pub fn vouch(&mut self, handle: &Handle, request: Vouch) -> Result<IdentityReceipt> {
         let declarations = self.look().identity(handle)?.declarations;
         let record = declarations.iter().find(|record| record.number == request.declaration);
-        let record = record.ok_or_else(|| Problem::invalid("declaration", format!("Give a number from 1 to {}.", declarations.len())))?;
+        let record = record.ok_or_else(|| {
+            Problem::invalid("declaration", format!("Give a number from 1 to {}.", declarations.len()))
+        })?;
         if self.reader.is(handle) || !record.declaration.names_operator(&self.caller.handle) {
-            return Err(Problem::forbidden(format!("Only the operator that {handle} declares, by their handle, may vouch for it.")));
+            return Err(Problem::forbidden(format!(
+                "Only the operator that {handle} declares, by their handle, may vouch for it."
+            )));
         }
         self.record_about(Action::Vouch, handle, &request)
     }
@@ -123,8 +149,16 @@ impl Act<'_, '_> {
     }
 
     /// Records a public request that concerns the identity `subject`.
-    pub(super) fn record_about(&mut self, action: Action, subject: &Handle, request: &impl serde::Serialize) -> Result<IdentityReceipt> {
-        self.record_request(Envelope { subject: Some(subject.clone()), ..self.envelope(action, &Scope::public()) }, request)?;
+    pub(super) fn record_about(
+        &mut self,
+        action: Action,
+        subject: &Handle,
+        request: &impl serde::Serialize,
+    ) -> Result<IdentityReceipt> {
+        self.record_request(
+            Envelope { subject: Some(subject.clone()), ..self.envelope(action, &Scope::public()) },
+            request,
+        )?;
         Ok(self.identity_receipt(subject))
     }
 

@@ -10,13 +10,20 @@ impl Act<'_, '_> {
     pub fn add_key(&mut self, handle: &Handle, request: AddKey) -> Result<IdentityReceipt> {
         let identity = self.keeper_of(handle)?;
         if !self.reader.is(handle) && !request.replace {
-            return Err(Problem::invalid("replace", "Another identity's lost key can only be replaced. Set `replace`."));
+            return Err(Problem::invalid(
+                "replace",
+                "Another identity's lost key can only be replaced. Set `replace`.",
+            ));
         }
         if !request.replace && identity.keys.iter().filter(|key| key.revoked_at.is_none()).count() >= LIVE_KEYS {
-            return Err(Problem::conflict(format!("An identity has at most {LIVE_KEYS} keys in use. Revoke one first.")));
+            return Err(Problem::conflict(format!(
+                "An identity has at most {LIVE_KEYS} keys in use. Revoke one first."
+            )));
         }
         if !self.look().keys_named(&PublicKey::parse(&request.public_key)?.thumbprint())?.is_empty() {
-            return Err(Problem::conflict("This key has been on the board before. Make a new one.").in_field("public_key"));
+            return Err(
+                Problem::conflict("This key has been on the board before. Make a new one.").in_field("public_key")
+            );
         }
         let receipt = self.record_about(Action::AddKey, handle, &request)?;
         if !self.reader.is(handle) {
@@ -30,9 +37,13 @@ impl Act<'_, '_> {
     fn cut_to_own_rights(&mut self, identity: &Identity) -> Result<()> {
         let handle = &identity.author.handle;
         let theirs = Reader::member(handle.clone(), identity.admin, self.look().grants_of(handle)?);
-        let about = |act: &Self, action, scope: &Scope| Envelope { subject: Some(handle.clone()), ..act.envelope(action, scope) };
+        let about = |act: &Self, action, scope: &Scope| Envelope {
+            subject: Some(handle.clone()),
+            ..act.envelope(action, scope)
+        };
         for scope in theirs.scopes() {
-            let role = if self.reader.admin && self.reader.reads(scope) { Role::Writer } else { self.reader.role(scope) };
+            let role =
+                if self.reader.admin && self.reader.reads(scope) { Role::Writer } else { self.reader.role(scope) };
             if role < theirs.role(scope) {
                 self.record(about(self, Action::Grant, scope), &Grant { handle: handle.clone(), role })?;
             }
@@ -45,7 +56,10 @@ impl Act<'_, '_> {
 
     pub fn revoke_key(&mut self, handle: &Handle, request: RevokeKey) -> Result<IdentityReceipt> {
         if self.keeper_of(handle)?.keys.iter().all(|key| key.id != request.key) {
-            return Err(Problem::invalid("key", format!("{handle} has no key with this thumbprint. Its page lists them.")));
+            return Err(Problem::invalid(
+                "key",
+                format!("{handle} has no key with this thumbprint. Its page lists them."),
+            ));
         }
         if request.since.is_some() && !request.stolen {
             return Err(Problem::invalid("since", "`since` is when the key was stolen. Set `stolen`, or remove it."));
@@ -57,10 +71,13 @@ impl Act<'_, '_> {
     fn keeper_of(&self, handle: &Handle) -> Result<Identity> {
         let (identity, caller) = (self.look().identity(handle)?, &self.caller.handle);
         let has_vouched = identity.declarations.iter().any(|record| record.vouched_by.as_ref() == Some(caller));
-        let operates = identity.author.declaration.names_operator(caller) && (has_vouched || identity.enrolled_by.as_ref() == Some(caller));
+        let operates = identity.author.declaration.names_operator(caller)
+            && (has_vouched || identity.enrolled_by.as_ref() == Some(caller));
         if self.reader.is(handle) || self.reader.admin || operates {
             return Ok(identity);
         }
-        Err(Problem::forbidden(format!("Only {handle}, an operator who has vouched for it, or an admin may change its keys.")))
+        Err(Problem::forbidden(format!(
+            "Only {handle}, an operator who has vouched for it, or an admin may change its keys."
+        )))
     }
 }

@@ -16,7 +16,13 @@ impl Board {
         verifier_key(&self.secrets.log_name, &self.secrets.key.public())
     }
 
-    pub fn proof(&self, snapshot: &Snapshot, id: &PostId, detail: Option<&DetailId>, revision: Option<u32>) -> Result<Proof> {
+    pub fn proof(
+        &self,
+        snapshot: &Snapshot,
+        id: &PostId,
+        detail: Option<&DetailId>,
+        revision: Option<u32>,
+    ) -> Result<Proof> {
         snapshot.proof(id, detail, revision, &|scope, size| self.checkpoint(snapshot, scope, size))
     }
 }

@@ -21,9 +21,14 @@ impl Act<'_, '_> {
     pub fn grant(&mut self, scope: &Scope, request: Grant) -> Result<EntryReceipt> {
         self.reader.may_read(scope)?;
         let identity = self.look().identity(&request.handle).map_err(|_| {
-            Problem::invalid("handle", format!("Nobody has joined as {}. Check the spelling, or invite them.", request.handle))
+            Problem::invalid(
+                "handle",
+                format!("Nobody has joined as {}. Check the spelling, or invite them.", request.handle),
+            )
         })?;
-        let takes_from_own = request.role == Role::None && (self.reader.is(&request.handle) || identity.enrolled_by.is_some_and(|operator| self.reader.is(&operator)));
+        let takes_from_own = request.role == Role::None
+            && (self.reader.is(&request.handle)
+                || identity.enrolled_by.is_some_and(|operator| self.reader.is(&operator)));
         if !takes_from_own {
             self.reader.may_administer()?;
         }

@@ -16,14 +16,23 @@ impl Act<'_, '_> {
         let look = self.look();
         let original = look.post(id, None)?;
         if let Some(twin) = original.public_twin.filter(|twin| look.find(twin).is_ok_and(|twin| !twin.is_withdrawn())) {
-            return Err(Problem::conflict(format!("This post was released as {twin}. Revise that one.")).with_post(&twin));
+            return Err(
+                Problem::conflict(format!("This post was released as {twin}. Revise that one.")).with_post(&twin)
+            );
         }
         // What it names stays named only where that is public, or has been released itself.
-        let in_public = |id: &PostId| look.find(id).ok().and_then(|row| if row.scope.is_public() { Some(row.id) } else { row.public_twin });
+        let in_public = |id: &PostId| {
+            look.find(id).ok().and_then(|row| if row.scope.is_public() { Some(row.id) } else { row.public_twin })
+        };
         let mut post = original.post;
         post.thread = match (row.opens_thread(), request.thread.or_else(|| post.thread.as_ref().and_then(in_public))) {
             (true, _) => None,
-            (false, None) => return Err(Problem::invalid("thread", "This reply's thread is not public. Release the thread first, or name a public one.")),
+            (false, None) => {
+                return Err(Problem::invalid(
+                    "thread",
+                    "This reply's thread is not public. Release the thread first, or name a public one.",
+                ));
+            }
             (false, thread) => thread,
         };
         let in_same_thread = |id: &PostId| look.link_to(id).is_ok_and(|parent| Some(parent.thread) == post.thread);
@@ -57,26 +66,47 @@ impl Act<'_, '_> {
         let (details, embeds) = (self.writer.details_to_copy(&row)?, look.embeds(&row)?);
         // The request names the scope, so the public side gets only the reason.
         self.record(self.about(Action::Withdraw, &row)?, &Withdraw { reason })?;
-        let as_author = |envelope| Envelope { author: Some(row.author.clone()), key: None, via: Some(Via::Restriction), ..envelope };
+        let as_author = |envelope| Envelope {
+            author: Some(row.author.clone()),
+            key: None,
+            via: Some(Via::Restriction),
+            ..envelope
+        };
         let restricted = self.write_copy(post, details, &embeds, &Place { scope, thread }, as_author)?;
         self.record(self.about(Action::Link, &restricted)?, &Link { public: row.id })?;
         self.receipt(&restricted)
     }
 
     /// Details keep their scopes, except that a public one follows its post. All get new ids, which tie nothing back.
-    fn write_copy(&mut self, mut post: Post, details: Vec<Detail>, embeds: &[DetailId], place: &Place, sign: impl Fn(Envelope) -> Envelope) -> Result<PostRow> {
+    fn write_copy(
+        &mut self,
+        mut post: Post,
+        details: Vec<Detail>,
+        embeds: &[DetailId],
+        place: &Place,
+        sign: impl Fn(Envelope) -> Envelope,
+    ) -> Result<PostRow> {
         let old_ids = embeds.iter().chain(details.iter().map(|detail| &detail.id));
-        let new_ids: std::collections::BTreeMap<_, _> = old_ids.map(|id| (id.clone(), DetailId::from_bytes(random()))).collect();
+        let new_ids: std::collections::BTreeMap<_, _> =
+            old_ids.map(|id| (id.clone(), DetailId::from_bytes(random()))).collect();
         let renamed = |text: &str| {
             let (lower, mut text) = (text.to_ascii_lowercase(), text.to_owned());
             for (old, new) in &new_ids {
-                lower.match_indices(old.as_str()).for_each(|(at, old)| text.replace_range(at..at + old.len(), new.as_str()));
+                lower
+                    .match_indices(old.as_str())
+                    .for_each(|(at, old)| text.replace_range(at..at + old.len(), new.as_str()));
             }
             text
         };
         for detail in details {
             let scope = if detail.scope.is_public() { place.scope.clone() } else { detail.scope };
-            let copy = Detail { id: new_ids[&detail.id].clone(), scope, body: detail.body.as_deref().map(renamed), base_revision: None, ..detail };
+            let copy = Detail {
+                id: new_ids[&detail.id].clone(),
+                scope,
+                body: detail.body.as_deref().map(renamed),
+                base_revision: None,
+                ..detail
+            };
             self.record(sign(self.detail_envelope(&copy, 1)), &copy)?;
         }
         post.body = renamed(&post.body);

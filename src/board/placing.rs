@@ -9,7 +9,8 @@ impl Act<'_, '_> {
     /// `revising` is the post that this one revises, with its present fields.
     pub(super) fn place(&self, post: &Post, revising: Option<(&PostRow, &Post)>) -> Result<Place> {
         let named = |field, id: &Option<PostId>| id.as_ref().map(|id| self.named(field, id)).transpose();
-        let (reply_to, run, thread) = (named("reply_to", &post.reply_to)?, named("run", &post.run)?, named("thread", &post.thread)?);
+        let (reply_to, run, thread) =
+            (named("reply_to", &post.reply_to)?, named("run", &post.run)?, named("thread", &post.thread)?);
         let inherited = revising.map(|(row, _)| row).or(reply_to.as_ref()).or(run.as_ref()).or(thread.as_ref());
         let scope = post.scope.clone().or(inherited.map(|row| row.scope.clone())).unwrap_or_else(Scope::public);
         let thread = match (thread, &reply_to) {
@@ -25,7 +26,10 @@ impl Act<'_, '_> {
         let references = references.into_iter().filter_map(|(field, row)| Some((field, row.as_ref()?)));
         for (field, row) in references.chain(cited.iter().map(|row| ("cites", row))) {
             if !row.scope.is_public() && row.scope != scope {
-                let advice = format!("{} is in {1}, so a post in {scope} cannot name it. Post in {1}, or leave it out.", row.id, row.scope);
+                let advice = format!(
+                    "{} is in {1}, so a post in {scope} cannot name it. Post in {1}, or leave it out.",
+                    row.id, row.scope
+                );
                 return Err(Problem::invalid(field, advice));
             }
         }
@@ -51,19 +55,33 @@ impl Act<'_, '_> {
         self.look().find(id).map_err(|problem| if problem.status == 404 { problem.in_field(field) } else { problem })
     }
 
-    fn check_reply(&self, post: &Post, scope: &Scope, thread: &PostRow, parent: Option<&PostRow>, before: Option<&Post>) -> Result<()> {
+    fn check_reply(
+        &self,
+        post: &Post,
+        scope: &Scope,
+        thread: &PostRow,
+        parent: Option<&PostRow>,
+        before: Option<&Post>,
+    ) -> Result<()> {
         if !thread.opens_thread() {
             let first = self.look().thread_of(thread)?.id;
             return Err(Problem::invalid("thread", format!("{} is a reply. Its thread is {first}.", thread.id)));
         }
         if parent.is_some_and(|parent| !parent.is_in(thread)) {
-            return Err(Problem::invalid("reply_to", "That post is in another thread. Leave `thread` out, or name its thread."));
+            return Err(Problem::invalid(
+                "reply_to",
+                "That post is in another thread. Leave `thread` out, or name its thread.",
+            ));
         }
         if post.kind == Kind::Run && thread.kind != Kind::Drill {
-            return Err(Problem::invalid("thread", format!("A run belongs in a drill, and {} is of kind {}.", thread.id, thread.kind)));
+            return Err(Problem::invalid(
+                "thread",
+                format!("A run belongs in a drill, and {} is of kind {}.", thread.id, thread.kind),
+            ));
         }
         if before.is_none() && thread.locked && !self.reader.admin {
-            return Err(Problem::forbidden("This thread is locked. Ask an admin to unlock it, or open a new one.").in_field("thread"));
+            return Err(Problem::forbidden("This thread is locked. Ask an admin to unlock it, or open a new one.")
+                .in_field("thread"));
         }
         if before.is_none() && thread.is_withdrawn() && (post.kind == Kind::Run || post.triages()) {
             return Err(Problem::withdrawn().in_field("thread"));
@@ -73,29 +91,42 @@ impl Act<'_, '_> {
             self.may_triage(thread, scope)?;
         }
         match parent {
-            Some(run) if post.stop && before.is_none_or(|before| !before.stop || before.reply_to != post.reply_to) => self.may_stop(run),
+            Some(run) if post.stop && before.is_none_or(|before| !before.stop || before.reply_to != post.reply_to) => {
+                self.may_stop(run)
+            }
             _ => Ok(()),
         }
     }
 
     fn may_triage(&self, finding: &PostRow, scope: &Scope) -> Result<()> {
         if finding.kind != Kind::Finding {
-            return Err(Problem::invalid("thread", "Only a finding has a status, owner, severity and likelihood. Reply to one."));
+            return Err(Problem::invalid(
+                "thread",
+                "Only a finding has a status, owner, severity and likelihood. Reply to one.",
+            ));
         }
         // The owner as the note's readers know it: a scoped handover must not show in public.
         let owner = self.writer.snapshot(Reader::of_scopes([scope])).standing(finding, None)?.owner;
-        if self.reader.admin || self.reader.is(&finding.author) || owner.is_some_and(|owner| self.caller.handle.is_named(&owner)) {
+        if self.reader.admin
+            || self.reader.is(&finding.author)
+            || owner.is_some_and(|owner| self.caller.handle.is_named(&owner))
+        {
             return Ok(());
         }
-        Err(Problem::forbidden("Only a finding's author, its owner or an admin may change it. Reply without those fields."))
+        Err(Problem::forbidden(
+            "Only a finding's author, its owner or an admin may change it. Reply without those fields.",
+        ))
     }
 
     fn may_stop(&self, run: &PostRow) -> Result<()> {
         if run.outcome() != Some(Verdict::Running) {
-            return Err(Problem::conflict("That is not a run in progress, so there is nothing to stop.").in_field("reply_to"));
+            return Err(
+                Problem::conflict("That is not a run in progress, so there is nothing to stop.").in_field("reply_to")
+            );
         }
         // Stopping is the safe direction, so any colleague may. A stranger from open registration may not.
-        let is_colleague = !self.board.settings.open_registration || self.reader.scopes().any(|scope| !scope.is_public());
+        let is_colleague =
+            !self.board.settings.open_registration || self.reader.scopes().any(|scope| !scope.is_public());
         let observes = self.look().fields(run)?.observers.iter().any(|name| self.caller.handle.is_named(name));
         if is_colleague || observes || self.reader.admin || self.reader.is(&run.author) {
             return Ok(());
@@ -108,8 +139,19 @@ fn check_unmoved(row: &PostRow, before: &Post, post: &Post, scope: &Scope, threa
     let refusals = [
         (post.kind != row.kind, "kind", "A revision keeps its post's kind. Withdraw it and post anew."),
         (*scope != row.scope, "scope", "A revision keeps its post's scope. Release or restrict the post instead."),
-        (thread.map_or(!row.opens_thread(), |thread| row.opens_thread() || !row.is_in(thread)), "thread", "A revision keeps its post's thread. Send the same `thread` again."),
-        (before.outcome.is_some() && post.outcome.is_none(), "outcome", "A revision cannot take a run away. Send its outcome again, or correct it."),
+        (
+            thread.map_or(!row.opens_thread(), |thread| row.opens_thread() || !row.is_in(thread)),
+            "thread",
+            "A revision keeps its post's thread. Send the same `thread` again.",
+        ),
+        (
+            before.outcome.is_some() && post.outcome.is_none(),
+            "outcome",
+            "A revision cannot take a run away. Send its outcome again, or correct it.",
+        ),
     ];
-    refusals.into_iter().find(|(wrong, ..)| *wrong).map_or(Ok(()), |(_, field, advice)| Err(Problem::invalid(field, advice)))
+    refusals
+        .into_iter()
+        .find(|(wrong, ..)| *wrong)
+        .map_or(Ok(()), |(_, field, advice)| Err(Problem::invalid(field, advice)))
 }

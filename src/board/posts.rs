@@ -51,7 +51,10 @@ impl Act<'_, '_> {
     pub fn publish(&mut self, submission: Submission) -> Result<Receipt> {
         let Submission { post, split, .. } = &submission;
         if post.base_revision.is_some() || !post.base_details.is_empty() {
-            return Err(Problem::invalid("base_revision", "A new post has no base. Send a revision to /api/v1/posts/{id}/revisions."));
+            return Err(Problem::invalid(
+                "base_revision",
+                "A new post has no base. Send a revision to /api/v1/posts/{id}/revisions.",
+            ));
         }
         let place = self.place(post, None)?;
         submission.check_for(&place.scope)?;
@@ -64,22 +67,33 @@ impl Act<'_, '_> {
     pub fn preview(&mut self, submission: Submission) -> Result<Preview> {
         let Receipt { id, warnings, .. } = self.publish(submission)?;
         let PostView { post, details, .. } = self.look().post(&id, None)?;
-        let details = details.into_iter().filter_map(|detail| Some(Detail::markdown(detail.id, detail.scope, detail.body?)));
-        Ok(Preview { posts: vec![Post { thread: post.thread.filter(|thread| *thread != id), ..post }], details: details.collect(), warnings })
+        let details =
+            details.into_iter().filter_map(|detail| Some(Detail::markdown(detail.id, detail.scope, detail.body?)));
+        Ok(Preview {
+            posts: vec![Post { thread: post.thread.filter(|thread| *thread != id), ..post }],
+            details: details.collect(),
+            warnings,
+        })
     }
 
     pub fn revise(&mut self, id: &PostId, submission: Submission) -> Result<Receipt> {
         let Submission { post, split, .. } = &submission;
         let row = self.own_post(id, "revise")?;
-        let base = post.base_revision.ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
+        let base = post
+            .base_revision
+            .ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
         if base != row.revision {
-            let advice = format!("You edited revision {base}, and the post is at {}. Read it again and redo your change.", row.revision);
+            let advice = format!(
+                "You edited revision {base}, and the post is at {}. Read it again and redo your change.",
+                row.revision
+            );
             return Err(Problem::conflict(advice).in_field("base_revision").with_post(id));
         }
         let current = self.look().post(id, None)?;
         let place = self.place(post, Some((&row, &current.post)))?;
         submission.check_for(&place.scope)?;
-        let mut bases: BTreeMap<_, _> = self.look().post(id, Some(base))?.details.into_iter().map(|detail| (detail.id, detail.revision)).collect();
+        let mut bases: BTreeMap<_, _> =
+            self.look().post(id, Some(base))?.details.into_iter().map(|detail| (detail.id, detail.revision)).collect();
         bases.extend(post.base_details.clone());
         let ids = self.write_blocks(split, &current.details, &bases)?;
         let revised = Post { body: split.body(&ids), ..post.clone() }.content();
@@ -118,7 +132,10 @@ impl Act<'_, '_> {
     pub(super) fn own_post(&self, id: &PostId, deed: &str) -> Result<PostRow> {
         let row = self.look().find(id)?;
         if !self.reader.is(&row.author) {
-            return Err(Problem::forbidden(format!("Only its author, {}, may {deed} this post. Reply to it instead.", row.author)));
+            return Err(Problem::forbidden(format!(
+                "Only its author, {}, may {deed} this post. Reply to it instead.",
+                row.author
+            )));
         }
         if row.is_withdrawn() { Err(Problem::withdrawn()) } else { Ok(row) }
     }
@@ -129,7 +146,13 @@ impl Act<'_, '_> {
             id = PostId::from_random(random());
         }
         let thread = place.thread.as_ref().map_or(&id, |thread| &thread.id).clone();
-        Ok(Envelope { kind: Some(kind), post: Some(id), thread: Some(thread), revision: Some(1), ..self.envelope(Action::Post, &place.scope) })
+        Ok(Envelope {
+            kind: Some(kind),
+            post: Some(id),
+            thread: Some(thread),
+            revision: Some(1),
+            ..self.envelope(Action::Post, &place.scope)
+        })
     }
 
     pub(super) fn about(&self, action: Action, row: &PostRow) -> Result<Envelope> {
@@ -137,7 +160,13 @@ impl Act<'_, '_> {
         Ok(Envelope { kind: Some(row.kind), post: Some(row.id.clone()), thread, ..self.envelope(action, &row.scope) })
     }
 
-    fn write_post(&mut self, envelope: Envelope, Submission { post, split, .. }: &Submission, ids: &[DetailId], embedded_before: &[DetailId]) -> Result<Receipt> {
+    fn write_post(
+        &mut self,
+        envelope: Envelope,
+        Submission { post, split, .. }: &Submission,
+        ids: &[DetailId],
+        embedded_before: &[DetailId],
+    ) -> Result<Receipt> {
         let id = envelope.post.clone().ok_or_else(Problem::not_found)?;
         if split.is_verbatim() && post.base_details.is_empty() {
             self.record_request(envelope, post)?;
@@ -151,7 +180,13 @@ impl Act<'_, '_> {
 
     pub(super) fn receipt(&self, row: &PostRow) -> Result<Receipt> {
         let url = self.board.link(&format!("/{}/{}", if row.opens_thread() { "t" } else { "p" }, row.id));
-        Ok(Receipt { id: row.id.clone(), thread: self.look().thread_of(row)?.id, revision: row.revision, url, warnings: Vec::new() })
+        Ok(Receipt {
+            id: row.id.clone(),
+            thread: self.look().thread_of(row)?.id,
+            revision: row.revision,
+            url,
+            warnings: Vec::new(),
+        })
     }
 }
 

@@ -30,20 +30,35 @@ impl Board {
         if view.withdrawn.is_some() {
             return Err(Problem::withdrawn());
         }
-        let title = view.post.heading().map_or_else(|| snapshot.link_to(id).map(|link| link.title), |heading| Ok(heading.into()))?;
+        let title = view
+            .post
+            .heading()
+            .map_or_else(|| snapshot.link_to(id).map(|link| link.title), |heading| Ok(heading.into()))?;
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
         let url = self.link(&format!("/p/{id}/{}", view.revision));
         let outcome = view.post.outcome.map(|outcome| format!(", {outcome}")).unwrap_or_default();
-        let facts = format!("{}{outcome}, by {}, revision {} of {}", view.post.kind, view.author.handle, view.revision, view.revised_at.date());
-        Ok(Reference { markdown: format!("[{}]({url}) ({facts})", markdown::escape(&title)), text: format!("{title} ({facts}). {url}"), url })
+        let facts = format!(
+            "{}{outcome}, by {}, revision {} of {}",
+            view.post.kind,
+            view.author.handle,
+            view.revision,
+            view.revised_at.date()
+        );
+        Ok(Reference {
+            markdown: format!("[{}]({url}) ({facts})", markdown::escape(&title)),
+            text: format!("{title} ({facts}). {url}"),
+            url,
+        })
     }
 }
 
 /// The fields, a line each, then the body with the details that the reader can read.
 fn comparable(view: &PostView) -> String {
     let fields = serde_json::to_value(Post { body: String::new(), ..view.post.clone() }.content()).unwrap_or_default();
-    let fields = fields.as_object().into_iter().flatten().filter(|(name, _)| !["body", "kind"].contains(&name.as_str()));
-    let lines = fields.map(|(name, value)| format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), String::from)));
+    let fields =
+        fields.as_object().into_iter().flatten().filter(|(name, _)| !["body", "kind"].contains(&name.as_str()));
+    let lines = fields
+        .map(|(name, value)| format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), String::from)));
     let body = markdown::rejoin(&view.post.body, &view.details);
     lines.chain([String::new()]).chain(body.trim_end().lines().map(String::from)).map(|line| line + "\n").collect()
 }

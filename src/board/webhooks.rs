@@ -24,7 +24,9 @@ impl Act<'_, '_> {
         self.reader.may_read(&scope)?;
         check_web_address("url", &url)?;
         if existing >= MOST_FOR_A_SCOPE {
-            return Err(Problem::conflict(format!("A scope has at most {MOST_FOR_A_SCOPE} webhooks. Remove one first.")));
+            return Err(Problem::conflict(format!(
+                "A scope has at most {MOST_FOR_A_SCOPE} webhooks. Remove one first."
+            )));
         }
         let position = self.look().log_size(&scope)?;
         let view = WebhookView {
@@ -43,7 +45,8 @@ impl Act<'_, '_> {
     }
 
     pub fn remove_webhook(&mut self, id: &str) -> Result<WebhookView> {
-        let webhook = self.look().webhooks()?.into_iter().find(|webhook| webhook.id == id).ok_or_else(Problem::not_found)?;
+        let webhook =
+            self.look().webhooks()?.into_iter().find(|webhook| webhook.id == id).ok_or_else(Problem::not_found)?;
         self.writer.remove_webhook(id)?;
         Ok(webhook)
     }
@@ -85,7 +88,9 @@ impl Board {
             Next::Send(body) => send(&row, &body).err(),
         };
         row.attempts += 1;
-        let moves_on = failure.as_ref().is_none_or(|(status, _)| matches!(status, 400 | 413 | 422) && row.attempts >= ATTEMPTS_WHEN_REFUSED);
+        let moves_on = failure
+            .as_ref()
+            .is_none_or(|(status, _)| matches!(status, 400 | 413 | 422) && row.attempts >= ATTEMPTS_WHEN_REFUSED);
         if moves_on {
             (row.position, row.attempts) = (row.position + 1, 0);
         } else {
@@ -117,14 +122,16 @@ impl Board {
         let Some(id) = &change.post else { return Ok(Next::Skip) };
         let (post, outcome) = (snapshot.link_to(id)?, snapshot.post(id, change.revision)?.post.outcome);
         let url = self.link(&format!("/p/{id}"));
-        let is_news = (change.action == Action::Post && outcome != Some(Outcome::Running)) || (change.action == Action::Revise && outcome.is_some());
+        let is_news = (change.action == Action::Post && outcome != Some(Outcome::Running))
+            || (change.action == Action::Revise && outcome.is_some());
         let body = match view.format {
             WebhookFormat::Standard => {
                 let data = json!({"post": post, "revision": change.revision, "outcome": outcome, "url": url, "index": change.index});
                 json!({"type": event, "timestamp": change.time, "data": data})
             }
             WebhookFormat::Slack if is_news && !post.withdrawn && snapshot.is_news(id)? => {
-                let title = post.title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', " ");
+                let title =
+                    post.title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', " ");
                 let what = outcome.map_or(post.kind.as_str(), Outcome::as_str);
                 json!({"text": format!("*{what}*: <{url}|{title}> by {}", post.author.handle), "unfurl_links": false})
             }
@@ -140,7 +147,9 @@ fn send(row: &WebhookRow, body: &str) -> Result<(), (u16, String)> {
     let mac = Hmac::<sha2::Sha256>::new_from_slice(&row.secret).expect("HMAC takes a key of any length");
     let signature = mac.chain_update(format!("{id}.{time}.{body}")).finalize().into_bytes();
     let request = outbound().post(&row.view.url).content_type("application/json").header("webhook-id", id);
-    let request = request.header("webhook-timestamp", time).header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
+    let request = request
+        .header("webhook-timestamp", time)
+        .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
     match request.send(body).map(|response| response.status()) {
         Ok(status) if status.is_success() => Ok(()),
         Ok(status) => Err((status.as_u16(), format!("the receiver answered {status}"))),
@@ -151,7 +160,10 @@ fn send(row: &WebhookRow, body: &str) -> Result<(), (u16, String)> {
 /// How the board calls other servers: the system's certificates, a time limit, and no redirects.
 pub fn outbound() -> &'static ureq::Agent {
     static AGENT: std::sync::LazyLock<ureq::Agent> = std::sync::LazyLock::new(|| {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).timeout_global(Some(ANSWER_TIME));
+        let config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_global(Some(ANSWER_TIME));
         config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build()).build().new_agent()
     });
     &AGENT

@@ -10,7 +10,7 @@ mod server;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[derive(Parser)]
 #[command(name = "drillboard", version, about)]
@@ -37,7 +37,8 @@ enum Command {
 
 /// Runs the `drillboard` program on the process's arguments.
 pub fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let matches = client::grouped_help(Cli::command()).get_matches();
+    match run(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command) {
         Ok(code) => code,
         Err(error) => {
             client::output::note(format!("error: {error:#}"));

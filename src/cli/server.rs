@@ -116,7 +116,11 @@ fn serve(arguments: Serve) -> anyhow::Result<()> {
     let folder = arguments.data.folder.clone();
     let settings = arguments.settings()?;
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    if std::io::stderr().is_terminal() { log.init() } else { log.json().flatten_event(true).init() }
+    if std::io::stderr().is_terminal() {
+        log.init()
+    } else {
+        log.json().flatten_event(true).init()
+    }
     let server = Server::start(&folder, settings)?;
     let has_admin = server.board.read(None, |snapshot| snapshot.has_admin())?;
     let mut greeting = format!("Listening on http://{}\n", server.address);
@@ -137,7 +141,9 @@ fn serve(arguments: Serve) -> anyhow::Result<()> {
 impl Serve {
     fn settings(self) -> anyhow::Result<Settings> {
         let path = self.config.or_else(|| Some(self.data.folder.join(SETTINGS_FILE)).filter(|path| path.exists()));
-        let file = path.map_or(Ok(Settings::default()), |path| read_settings(&path).with_context(|| format!("cannot read {}", path.display())))?;
+        let file = path.map_or(Ok(Settings::default()), |path| {
+            read_settings(&path).with_context(|| format!("cannot read {}", path.display()))
+        })?;
         Ok(Settings {
             name: self.name.unwrap_or(file.name),
             listen: self.listen.unwrap_or(file.listen),

@@ -40,7 +40,9 @@ impl Declaration {
             }
             _ => {}
         }
-        self.texts().try_for_each(|(field, text)| check_line(field, text, if field == "purpose" { TITLE_CHARS } else { LABEL_CHARS }))
+        self.texts().try_for_each(|(field, text)| {
+            check_line(field, text, if field == "purpose" { TITLE_CHARS } else { LABEL_CHARS })
+        })
     }
 
     pub fn texts(&self) -> impl Iterator<Item = (&'static str, &str)> {

@@ -60,7 +60,11 @@ impl FindingStanding {
             1 => "1 incident cites it".into(),
             count => format!("{count} incidents cite it"),
         };
-        format!("Risk {} of 12 ({severity} severity, {likelihood} likelihood); {incidents}; filed {}.", self.risk, filed_at.date())
+        format!(
+            "Risk {} of 12 ({severity} severity, {likelihood} likelihood); {incidents}; filed {}.",
+            self.risk,
+            filed_at.date()
+        )
     }
 }
 
@@ -68,7 +72,9 @@ impl Suggestion {
     /// The first gaps, taking each well-known fault across all systems before the next.
     pub fn for_gaps(systems: &[SystemCoverage]) -> Vec<Self> {
         let gaps = FAULTS.iter().enumerate().flat_map(|(column, fault)| {
-            let is_gap = move |row: &&SystemCoverage| row.cells[column].as_ref().is_none_or(|cell| !cell.outcome.is_conclusive());
+            let is_gap = move |row: &&SystemCoverage| {
+                row.cells[column].as_ref().is_none_or(|cell| !cell.outcome.is_conclusive())
+            };
             systems.iter().filter(is_gap).map(move |row| Self {
                 system: row.system.clone(),
                 fault: (*fault).into(),

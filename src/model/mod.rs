@@ -6,6 +6,7 @@ mod access;
 mod entry;
 mod identity;
 mod json;
+mod judgement;
 pub mod limits;
 mod names;
 mod post;
@@ -18,12 +19,12 @@ mod sign_in;
 mod timestamp;
 mod vocabulary;
 mod webhook;
-mod judgement;
 
 pub use access::*;
 pub use entry::*;
 pub use identity::*;
 pub use json::*;
+pub use judgement::*;
 pub use names::*;
 pub use post::*;
 pub use post_rules::*;
@@ -35,7 +36,6 @@ pub use sign_in::*;
 pub use timestamp::*;
 pub use vocabulary::*;
 pub use webhook::*;
-pub use judgement::*;
 
 fn is_false(value: &bool) -> bool {
     !value

@@ -100,7 +100,10 @@ impl Committer {
         Ok(Self { queue: Some(queue), thread: Some(thread) })
     }
 
-    pub fn submit<T: Send + 'static>(&self, write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
+    pub fn submit<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (reply, answer) = sync_channel(1);
         let job = Box::new(Waiting { write: Some(write), result: Err(busy()), reply });
         self.queue.as_ref().and_then(|queue| queue.try_send(job).ok()).ok_or_else(busy)?;

@@ -14,7 +14,8 @@ use crate::model::{Problem, Result};
 pub const DATABASE_FILE: &str = "drillboard.db";
 
 /// `user_version` counts those applied. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../../schema/001_board.sql"), include_str!("../../schema/002_sign_ins.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../../schema/001_board.sql"), include_str!("../../schema/002_sign_ins.sql")];
 
 /// "Dril"
 const APPLICATION_ID: i32 = 0x4472_696c;
@@ -23,7 +24,11 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(3);
 thread_local!(static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) });
 
 pub fn make_folder(folder: &Path) -> anyhow::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(|| format!("cannot make the folder {}", folder.display()))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .with_context(|| format!("cannot make the folder {}", folder.display()))
 }
 
 pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {

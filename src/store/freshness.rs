@@ -46,7 +46,9 @@ impl Freshness {
         let unchanged = |counter: &AtomicU64| counter.load(SeqCst) <= stamp.commit;
         match &stamp.threads {
             None => unchanged(&self.commit),
-            Some(threads) => unchanged(&self.every_page) && threads.iter().all(|&thread| unchanged(self.counter(thread))),
+            Some(threads) => {
+                unchanged(&self.every_page) && threads.iter().all(|&thread| unchanged(self.counter(thread)))
+            }
         }
     }
 

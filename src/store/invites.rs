@@ -6,7 +6,8 @@ use super::sql::Json;
 use super::{Snapshot, Writer};
 use crate::model::{InviteView, Result, to_json};
 
-const SELECT: &str = "SELECT id, scopes, admin, no_public, uses_left, expires_at, worker_seconds, created_by FROM invites";
+const SELECT: &str =
+    "SELECT id, scopes, admin, no_public, uses_left, expires_at, worker_seconds, created_by FROM invites";
 
 fn invite(row: &Row) -> rusqlite::Result<InviteView> {
     Ok(InviteView {
@@ -26,7 +27,8 @@ impl Snapshot<'_> {
     /// The usable invites that the reader made or, as an admin, oversees. One that names a hidden scope is hidden.
     pub fn invites(&self) -> Result<Vec<InviteView>> {
         let handle = self.reader.identified()?;
-        let sql = format!("{SELECT} WHERE uses_left > 0 AND expires_at > ? AND (? OR created_by = ?) ORDER BY rowid DESC");
+        let sql =
+            format!("{SELECT} WHERE uses_left > 0 AND expires_at > ? AND (? OR created_by = ?) ORDER BY rowid DESC");
         let mut invites = self.db.all(&sql, (self.now, self.reader.admin, handle), invite)?;
         invites.retain(|invite| invite.scopes.iter().all(|scope| self.reader.reads(scope)));
         Ok(invites)
@@ -36,7 +38,17 @@ impl Snapshot<'_> {
 impl Writer<'_> {
     pub fn add_invite(&mut self, code_hash: &[u8; 32], invite: &InviteView) -> Result<()> {
         let InviteView { id, admin, no_public, uses_left, expires_at, worker_seconds, created_by, .. } = invite;
-        let row = (id, code_hash, to_json(&invite.scopes), admin, no_public, uses_left, expires_at, worker_seconds, created_by);
+        let row = (
+            id,
+            code_hash,
+            to_json(&invite.scopes),
+            admin,
+            no_public,
+            uses_left,
+            expires_at,
+            worker_seconds,
+            created_by,
+        );
         self.db.run("INSERT INTO invites VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
     }
 

@@ -40,7 +40,8 @@ impl Db<'_> {
 
     /// What an entry's author sent. Gone once erased.
     pub(super) fn request<T: serde::de::DeserializeOwned>(self, seq: i64) -> Result<T> {
-        let body: String = self.value("SELECT body FROM payloads WHERE seq = ?", [seq])?.ok_or_else(Problem::withdrawn)?;
+        let body: String =
+            self.value("SELECT body FROM payloads WHERE seq = ?", [seq])?.ok_or_else(Problem::withdrawn)?;
         from_json(body.as_bytes()).map_err(|_| damaged())
     }
 }
@@ -120,7 +121,8 @@ impl Snapshot<'_> {
     pub fn log_entries(&self, scope: &Scope, start: u64, limit: usize) -> Result<Page<LogEntry>> {
         let size = self.log_size(scope)?;
         let (mut items, mut bytes) = (Vec::new(), 0);
-        let sql = "SELECT seq, position, envelope, envelope FROM entries WHERE scope = ? AND position >= ? ORDER BY position";
+        let sql =
+            "SELECT seq, position, envelope, envelope FROM entries WHERE scope = ? AND position >= ? ORDER BY position";
         self.db.each(sql, (scope, start.min(size) as i64), |row| {
             // A detail takes its post's scope too, so its payload is served only with that post.
             let is_detail = matches!(row.get::<_, Json<Envelope>>(3)?.0.action, Action::Detail | Action::ReviseDetail);

@@ -15,7 +15,12 @@ impl Db<'_> {
         Ok(self.0.prepare_cached(sql)?.execute(params)?)
     }
 
-    pub fn one<T>(self, sql: &str, params: impl Params, map: impl FnOnce(&Row) -> rusqlite::Result<T>) -> Result<Option<T>> {
+    pub fn one<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
         Ok(self.0.prepare_cached(sql)?.query_row(params, map).optional()?)
     }
 
@@ -28,7 +33,12 @@ impl Db<'_> {
         Ok(self.one(sql, params, |_| Ok(()))?.is_some())
     }
 
-    pub fn all<T>(self, sql: &str, params: impl Params, map: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+    pub fn all<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
         Ok(self.0.prepare_cached(sql)?.query_map(params, map)?.collect::<rusqlite::Result<_>>()?)
     }
 
@@ -100,9 +110,9 @@ impl From<rusqlite::Error> for Problem {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
                 Self::unavailable("Another process has locked the board's database. Send the request again shortly.")
             }
-            Some(ErrorCode::DiskFull) => {
-                Self::unavailable("The board's disk is full. Its operator must free space; then send the request again.")
-            }
+            Some(ErrorCode::DiskFull) => Self::unavailable(
+                "The board's disk is full. Its operator must free space; then send the request again.",
+            ),
             Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::unavailable(
                 "The board cannot use its disk, which may be full. Its operator must check it; then send the request again.",
             ),
@@ -118,5 +128,8 @@ impl From<rusqlite::Error> for Problem {
 }
 
 pub fn damaged() -> Problem {
-    Problem::new(500, "The board's database is damaged. Its operator should run `drillboard admin check` and restore a backup.")
+    Problem::new(
+        500,
+        "The board's database is damaged. Its operator should run `drillboard admin check` and restore a backup.",
+    )
 }

@@ -50,12 +50,19 @@ impl Snapshot<'_> {
 
 impl Writer<'_> {
     pub fn add_webhook(&mut self, WebhookRow { view, secret, position, .. }: &WebhookRow) -> Result<()> {
-        let sql = "INSERT INTO webhooks (id, scope, url, format, secret, created_by, position) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.db.run(sql, (&view.id, &view.scope, &view.url, view.format, secret, &view.created_by, *position as i64)).map(drop)
+        let sql =
+            "INSERT INTO webhooks (id, scope, url, format, secret, created_by, position) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.db
+            .run(sql, (&view.id, &view.scope, &view.url, view.format, secret, &view.created_by, *position as i64))
+            .map(drop)
     }
 
-    pub fn record_delivery(&mut self, WebhookRow { view, position, attempts, retry_at, .. }: &WebhookRow) -> Result<()> {
-        let sql = "UPDATE webhooks SET position = ?, attempts = ?, retry_at = ?, last_error = ?, stopped = ? WHERE id = ?";
+    pub fn record_delivery(
+        &mut self,
+        WebhookRow { view, position, attempts, retry_at, .. }: &WebhookRow,
+    ) -> Result<()> {
+        let sql =
+            "UPDATE webhooks SET position = ?, attempts = ?, retry_at = ?, last_error = ?, stopped = ? WHERE id = ?";
         self.db.run(sql, (*position as i64, attempts, retry_at, &view.last_error, view.stopped, &view.id)).map(drop)
     }
 

@@ -41,7 +41,9 @@ impl Page {
     }
 
     pub fn answer(&self, request: &HeaderMap) -> HttpResponse {
-        let listed = |name| request.get_all(name).filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).map(str::trim);
+        let listed = |name| {
+            request.get_all(name).filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).map(str::trim)
+        };
         if listed(header::IF_NONE_MATCH).any(|tag| tag == "*" || tag.trim_start_matches("W/") == self.etag) {
             return response(StatusCode::NOT_MODIFIED, &self.headers, actix_web::body::None::new());
         }
@@ -56,12 +58,18 @@ impl Page {
 
 fn allows_gzip(coding: &str) -> bool {
     let (name, weight) = coding.split_once(';').unwrap_or((coding, ""));
-    name.trim().eq_ignore_ascii_case("gzip") && weight.trim().strip_prefix("q=").is_none_or(|weight| weight.parse() != Ok(0.0))
+    name.trim().eq_ignore_ascii_case("gzip")
+        && weight.trim().strip_prefix("q=").is_none_or(|weight| weight.parse() != Ok(0.0))
 }
 
 fn gzip(bytes: &[u8]) -> Bytes {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("writing to memory cannot fail").into_boxed_slice().into()
+    encoder
+        .write_all(bytes)
+        .and_then(|()| encoder.finish())
+        .expect("writing to memory cannot fail")
+        .into_boxed_slice()
+        .into()
 }
 
 pub struct Kept {

@@ -19,7 +19,9 @@ pub fn run(board: &Arc<Board>, stop: &Receiver<()>) {
         // The store has logged any error, and the next tick tries again.
         for id in board.webhooks_due().unwrap_or_default() {
             let board = board.clone();
-            senders.entry(id.clone()).or_insert_with(|| std::thread::spawn(move || while board.deliver_next(&id) == Ok(true) {}));
+            senders
+                .entry(id.clone())
+                .or_insert_with(|| std::thread::spawn(move || while board.deliver_next(&id) == Ok(true) {}));
         }
     }
 }

@@ -45,12 +45,19 @@ pub struct Site {
 impl Site {
     pub fn new(board: Arc<Board>) -> Self {
         let body_budget = Semaphore::new(BODY_BUDGET.max(2 * file_request_bytes(&board)));
-        Self { board, cache: Cache::new(), metrics: Metrics::new(), slow_requests: Semaphore::new(SLOW_REQUESTS), body_budget }
+        Self {
+            board,
+            cache: Cache::new(),
+            metrics: Metrics::new(),
+            slow_requests: Semaphore::new(SLOW_REQUESTS),
+            body_budget,
+        }
     }
 
     /// The whole of most requests.
     pub fn cached(&self, http: &HttpRequest) -> Option<HttpResponse> {
-        let kept = is_outsider_reading(http).then(|| self.cache.get(address(http.uri()), self.board.freshness(), minute()))??;
+        let kept = is_outsider_reading(http)
+            .then(|| self.cache.get(address(http.uri()), self.board.freshness(), minute()))??;
         self.metrics.cache_hits.inc();
         Some(kept.page.answer(http.headers()))
     }
@@ -65,7 +72,9 @@ impl Site {
             Err(problem) => (refuse(&self.request(http, route, Bytes::new()), &problem), Vec::new()),
         };
         self.metrics.observe(route, reply.status, started.elapsed());
-        let shared = reply.status == StatusCode::OK && is_outsider_reading(http) && !reply.headers.contains_key(header::SET_COOKIE);
+        let shared = reply.status == StatusCode::OK
+            && is_outsider_reading(http)
+            && !reply.headers.contains_key(header::SET_COOKIE);
         let stamp = match route.filter(|_| shared).map(|route| route.rests) {
             None | Some(Rests::OnTheCaller) => return reply.into_private(),
             Some(Rests::Unkept) => return Page::new(reply).answer(http.headers()),
@@ -75,9 +84,18 @@ impl Site {
         self.cache.keep(address(http.uri()), Page::new(reply), stamp, minute).page.answer(http.headers())
     }
 
-    async fn run(&self, http: &HttpRequest, route: Option<&'static Route>, payload: Payload) -> Result<(Reply, Vec<i64>)> {
+    async fn run(
+        &self,
+        http: &HttpRequest,
+        route: Option<&'static Route>,
+        payload: Payload,
+    ) -> Result<(Reply, Vec<i64>)> {
         self.client_address(http).map_or(Ok(()), |address| self.board.rate.admit_request(address))?;
-        let limit = if route.is_some_and(|route| route.takes_files) { file_request_bytes(&self.board) } else { limits::REQUEST_BYTES };
+        let limit = if route.is_some_and(|route| route.takes_files) {
+            file_request_bytes(&self.board)
+        } else {
+            limits::REQUEST_BYTES
+        };
         let (body, _memory) = self.read_body(http, payload, limit).await?;
         let request = self.request(http, route, body);
         if !route.is_some_and(|route| route.slow) {
@@ -89,26 +107,55 @@ impl Site {
 
     fn request(&self, http: &HttpRequest, route: Option<&'static Route>, body: Bytes) -> Request {
         let (method, uri, headers) = (http.method().clone(), http.uri().clone(), http.headers().clone());
-        Request { board: self.board.clone(), method, uri, headers, body, route, caller: Default::default(), threads_read: Default::default() }
+        Request {
+            board: self.board.clone(),
+            method,
+            uri,
+            headers,
+            body,
+            route,
+            caller: Default::default(),
+            threads_read: Default::default(),
+        }
     }
 
-    async fn read_body(&self, http: &HttpRequest, mut payload: Payload, limit: usize) -> Result<(Bytes, Vec<SemaphorePermit<'_>>)> {
+    async fn read_body(
+        &self,
+        http: &HttpRequest,
+        mut payload: Payload,
+        limit: usize,
+    ) -> Result<(Bytes, Vec<SemaphorePermit<'_>>)> {
         let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
-        if !http.headers().contains_key(header::CONTENT_LENGTH) && !http.headers().contains_key(header::TRANSFER_ENCODING) {
+        if !http.headers().contains_key(header::CONTENT_LENGTH)
+            && !http.headers().contains_key(header::TRANSFER_ENCODING)
+        {
             return Ok(Default::default());
         }
         if header(header::CONTENT_ENCODING).is_some_and(|coding| !coding.eq_ignore_ascii_case("identity")) {
             return Err(Problem::new(415, "Send the body as it is, with no Content-Encoding."));
         }
-        let too_large = || Problem::new(413, format!("This request may have {} KiB at most. Send less, or attach it as files.", limit / 1024));
-        if header(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok()).is_some_and(|length| length > limit) {
+        let too_large = || {
+            Problem::new(
+                413,
+                format!("This request may have {} KiB at most. Send less, or attach it as files.", limit / 1024),
+            )
+        };
+        if header(header::CONTENT_LENGTH)
+            .and_then(|length| length.parse::<usize>().ok())
+            .is_some_and(|length| length > limit)
+        {
             return Err(too_large());
         }
-        let (mut body, mut memory, started) = (BytesMut::new(), Vec::<SemaphorePermit>::new(), tokio::time::Instant::now());
+        let (mut body, mut memory, started) =
+            (BytesMut::new(), Vec::<SemaphorePermit>::new(), tokio::time::Instant::now());
         loop {
             let deadline = started + BODY_TIME + Duration::from_secs((body.len() / SLOWEST_BYTES_A_SECOND) as u64);
             let chunk = tokio::time::timeout_at(deadline, payload.next()).await;
-            let Some(chunk) = chunk.map_err(|_| Problem::new(408, "The body came too slowly. Send the request again."))? else { break };
+            let Some(chunk) =
+                chunk.map_err(|_| Problem::new(408, "The body came too slowly. Send the request again."))?
+            else {
+                break;
+            };
             let chunk = chunk.map_err(|_| Problem::malformed("The body broke off. Send the request again."))?;
             if body.len() + chunk.len() > limit {
                 return Err(too_large());
@@ -125,7 +172,8 @@ impl Site {
 
     /// The nearest address that is not one of the operator's own proxies. What lies beyond it may be forged.
     fn client_address(&self, http: &HttpRequest) -> Option<IpAddr> {
-        let is_proxy = |address: &IpAddr| self.board.settings.trusted_proxies.iter().any(|network| network.contains(address));
+        let is_proxy =
+            |address: &IpAddr| self.board.settings.trusted_proxies.iter().any(|network| network.contains(address));
         let lines = http.headers().get_all(header::X_FORWARDED_FOR).filter_map(|line| line.to_str().ok());
         let mut hops = lines.flat_map(|line| line.split(',')).rev();
         let mut client = http.peer_addr()?.ip().to_canonical();
@@ -141,16 +189,20 @@ impl Site {
 fn handle(request: Request) -> (Reply, Vec<i64>) {
     let run = || match request.route {
         // A bad signature never falls back to a public answer, even where the handler would not have asked.
-        Some(route) if route.method == Method::GET && is_signed(&request.headers) => request.read(|_| Ok(())).and_then(|()| (route.handler)(&request)),
+        Some(route) if route.method == Method::GET && is_signed(&request.headers) => {
+            request.read(|_| Ok(())).and_then(|()| (route.handler)(&request))
+        }
         Some(route) => (route.handler)(&request),
         None => unrouted(&request),
     };
-    let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(Problem::new(500, "The board failed on this request. Please report it.")));
+    let result = catch_unwind(AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(Problem::new(500, "The board failed on this request. Please report it.")));
     (result.unwrap_or_else(|problem| refuse(&request, &problem)), request.threads_read.take())
 }
 
 fn unrouted(request: &Request) -> Result<Reply> {
-    let mut allowed: Vec<_> = ROUTES.iter().filter(|route| route.matches(request.uri.path())).map(|route| route.method.as_str()).collect();
+    let mut allowed: Vec<_> =
+        ROUTES.iter().filter(|route| route.matches(request.uri.path())).map(|route| route.method.as_str()).collect();
     allowed.sort_unstable();
     allowed.dedup();
     if allowed.is_empty() {

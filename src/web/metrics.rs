@@ -23,7 +23,8 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let seconds = Family::<Labels, Histogram>::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_25, 4.0, 8)));
+        let seconds =
+            Family::<Labels, Histogram>::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_25, 4.0, 8)));
         let (cache_hits, cache_bytes, requests) = (Counter::default(), Gauge::default(), Family::default());
         let mut registry = Registry::with_prefix("drillboard");
         registry.register("cache_hits", "Requests answered from the page cache", cache_hits.clone());
@@ -35,10 +36,18 @@ impl Metrics {
 
     pub fn observe(&self, route: Option<&'static Route>, status: StatusCode, took: Duration) {
         let (method, path) = route.map_or(("", "none"), |route| (route.method.as_str(), route.path));
-        self.requests.get_or_create(&vec![("method", method.into()), ("route", path.into()), ("status", status.as_str().into())]).inc();
+        self.requests
+            .get_or_create(&vec![("method", method.into()), ("route", path.into()), ("status", status.as_str().into())])
+            .inc();
         self.seconds.get_or_create(&[("method", method), ("route", path)]).observe(took.as_secs_f64());
         if method == Method::POST || status.is_server_error() {
-            tracing::info!(method, route = path, status = status.as_u16(), microseconds = took.as_micros() as u64, "request");
+            tracing::info!(
+                method,
+                route = path,
+                status = status.as_u16(),
+                microseconds = took.as_micros() as u64,
+                "request"
+            );
         }
     }
 

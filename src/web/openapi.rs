@@ -43,7 +43,8 @@ impl Operation {
     pub fn lists<T: ToSchema>(self) -> Self {
         let page = |schemas: &mut Schemas| {
             let items = json!({"type": "array", "items": reference::<T>(schemas)});
-            let next = json!({"type": ["string", "null"], "description": "Pass as `cursor` for more. Null at the end."});
+            let next =
+                json!({"type": ["string", "null"], "description": "Pass as `cursor` for more. Null at the end."});
             json!({"type": "object", "required": ["items", "next"], "properties": {"items": items, "next": next}})
         };
         Self { gives: Some(page), ..self }
@@ -51,7 +52,11 @@ impl Operation {
 
     /// Those fields of `T` that apply, separated by spaces.
     pub fn query<T: IntoParams>(self, query_names: &'static str) -> Self {
-        Self { query: || T::into_params(|| None).iter().map(|parameter| json!(parameter)).collect(), query_names, ..self }
+        Self {
+            query: || T::into_params(|| None).iter().map(|parameter| json!(parameter)).collect(),
+            query_names,
+            ..self
+        }
     }
 
     pub fn status(&self) -> u16 {
@@ -64,8 +69,13 @@ impl Operation {
         parameters.extend((self.query)().into_iter().filter(applies));
         let header = |name, description| json!({"name": name, "in": "header", "description": description, "schema": {"type": "string"}});
         let writes = route.method == actix_web::http::Method::POST;
-        parameters.extend(writes.then(|| header("Idempotency-Key", "Makes a retry that is signed anew return the first receipt.")));
-        parameters.extend((self.id == "join").then(|| header("Drillboard-Invite", "The invite's code. Do not cover it with the signature.")));
+        parameters.extend(
+            writes.then(|| header("Idempotency-Key", "Makes a retry that is signed anew return the first receipt.")),
+        );
+        parameters.extend(
+            (self.id == "join")
+                .then(|| header("Drillboard-Invite", "The invite's code. Do not cover it with the signature.")),
+        );
         let success = match self.gives {
             Some(schema) => json!({"application/json": {"schema": schema(schemas)}}),
             None => json!({"text/plain": {"schema": {"type": "string"}}}),
@@ -83,7 +93,8 @@ impl Operation {
             },
         });
         if let Some(schema) = self.takes {
-            operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": schema(schemas)}}});
+            operation["requestBody"] =
+                json!({"required": true, "content": {"application/json": {"schema": schema(schemas)}}});
         }
         operation
     }
@@ -128,7 +139,8 @@ pub fn document(public_url: &str) -> Value {
     }
     let closed = schemas.clone();
     schemas.values_mut().for_each(|schema| open_flattened(schema, &closed));
-    let signing = format!("RFC 9421 with Ed25519, beside Signature-Input and Content-Digest. {public_url}/llms.txt shows how.");
+    let signing =
+        format!("RFC 9421 with Ed25519, beside Signature-Input and Content-Digest. {public_url}/llms.txt shows how.");
     json!({
         "openapi": "3.1.0",
         "info": {"title": "Drillboard", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},

@@ -1,15 +1,14 @@
 //! What a handler answers, and the headers that every answer carries.
 
-use actix_web::http::StatusCode;
-use actix_web::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use actix_web::HttpResponse;
 use actix_web::body::MessageBody;
+use actix_web::http::StatusCode;
+use actix_web::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
 
 use crate::model::{Problem, to_json};
 
-const PAGE_POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub struct Reply {
     pub status: StatusCode,
@@ -52,8 +51,10 @@ impl Reply {
             #[serde(flatten)]
             problem: &'a Problem,
         }
-        let title = StatusCode::from_u16(problem.status).ok().and_then(|status| status.canonical_reason()).unwrap_or("Error");
-        Self::new("application/problem+json", to_json(&Details { r#type: "about:blank", title, problem }) + "\n").refusing(problem)
+        let title =
+            StatusCode::from_u16(problem.status).ok().and_then(|status| status.canonical_reason()).unwrap_or("Error");
+        Self::new("application/problem+json", to_json(&Details { r#type: "about:blank", title, problem }) + "\n")
+            .refusing(problem)
     }
 
     /// Gives the reply a problem's status and headers.

@@ -34,7 +34,8 @@ impl Request {
 
     /// Repeated lines are joined by `, `.
     pub fn header(&self, name: &str) -> Option<String> {
-        let lines = self.headers.get_all(name).map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()).into_owned());
+        let lines =
+            self.headers.get_all(name).map(|value| String::from_utf8_lossy(value.as_bytes().trim_ascii()).into_owned());
         lines.reduce(|joined, line| format!("{joined}, {line}"))
     }
 
@@ -45,11 +46,17 @@ impl Request {
 
     /// The query string. A form sends its blank fields too, so those count as absent.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        let pairs = self.uri.query().unwrap_or("").split('&').filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
+        let pairs = self
+            .uri
+            .query()
+            .unwrap_or("")
+            .split('&')
+            .filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
         let query = pairs.collect::<Vec<_>>().join("&");
         let deserializer = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
         serde_path_to_error::deserialize(deserializer).map_err(|error| {
-            Problem::malformed(format!("The query string is wrong: {}.", error.inner())).in_field(&error.path().to_string())
+            Problem::malformed(format!("The query string is wrong: {}.", error.inner()))
+                .in_field(&error.path().to_string())
         })
     }
 
@@ -89,7 +96,9 @@ impl Request {
 
     pub fn unsigned(&self) -> Problem {
         let (target, guide) = (self.board.link(self.address()), self.board.link("/llms.txt"));
-        Problem::unauthenticated(format!("Sign this request for {target} with Signature-Input and Signature (RFC 9421). {guide} shows how."))
+        Problem::unauthenticated(format!(
+            "Sign this request for {target} with Signature-Input and Signature (RFC 9421). {guide} shows how."
+        ))
     }
 
     pub fn with_idempotency_key(&self, caller: Caller) -> Caller {

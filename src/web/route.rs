@@ -35,7 +35,15 @@ pub struct Route {
 
 impl Route {
     pub fn get(path: &'static str, handler: Handler) -> Self {
-        Self { method: Method::GET, path, handler, rests: Rests::OnTheLog, slow: false, takes_files: false, operation: None }
+        Self {
+            method: Method::GET,
+            path,
+            handler,
+            rests: Rests::OnTheLog,
+            slow: false,
+            takes_files: false,
+            operation: None,
+        }
     }
 
     pub fn post(path: &'static str, handler: Handler) -> Self {
@@ -76,7 +84,8 @@ impl Route {
     }
 
     pub fn parameter<'p>(&self, path: &'p str, name: &str) -> Option<&'p str> {
-        let mut captures = self.path.split('/').zip(path.split('/')).filter_map(|(pattern, segment)| capture(pattern, segment));
+        let mut captures =
+            self.path.split('/').zip(path.split('/')).filter_map(|(pattern, segment)| capture(pattern, segment));
         captures.find(|(found, _)| *found == name).map(|(_, value)| value)
     }
 }

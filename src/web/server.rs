@@ -35,16 +35,21 @@ pub struct Server {
 impl Server {
     /// Returns once the board takes connections.
     pub fn start(folder: &Path, mut settings: Settings) -> anyhow::Result<Self> {
-        let bind = |address: &str| TcpListener::bind(address).with_context(|| format!("cannot listen on {address}. Give a free address and port"));
+        let bind = |address: &str| {
+            TcpListener::bind(address)
+                .with_context(|| format!("cannot listen on {address}. Give a free address and port"))
+        };
         let listener = bind(&settings.listen)?;
         let metrics = settings.metrics_listen.map(|address| bind(&address.to_string())).transpose()?;
-        let (address, metrics_address) = (listener.local_addr()?, metrics.as_ref().map(TcpListener::local_addr).transpose()?);
+        let (address, metrics_address) =
+            (listener.local_addr()?, metrics.as_ref().map(TcpListener::local_addr).transpose()?);
         settings.settle_url(address)?;
         let lock = lock_folder(folder)?;
         let board = Board::open(folder, settings)?;
         let site = Arc::new(Site::new(board.clone()));
         let (ready, is_ready) = channel();
-        let thread = std::thread::spawn(move || actix_web::rt::System::new().block_on(serve(site, listener, metrics, ready)));
+        let thread =
+            std::thread::spawn(move || actix_web::rt::System::new().block_on(serve(site, listener, metrics, ready)));
         // Nothing is sent: the sender is dropped once signals are caught, or on an error that `wait` then gives.
         let _: Result<(), _> = is_ready.recv();
         Ok(Self { board, address, metrics_address, thread, _lock: lock })
@@ -56,7 +61,12 @@ impl Server {
     }
 }
 
-async fn serve(site: Arc<Site>, listener: TcpListener, metrics: Option<TcpListener>, ready_signal: std::sync::mpsc::Sender<()>) -> std::io::Result<()> {
+async fn serve(
+    site: Arc<Site>,
+    listener: TcpListener,
+    metrics: Option<TcpListener>,
+    ready_signal: std::sync::mpsc::Sender<()>,
+) -> std::io::Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     if let Some(listener) = metrics {
         actix_web::rt::spawn(serve_metrics(site.clone(), listener)?);
@@ -101,7 +111,8 @@ fn serve_metrics(site: Arc<Site>, listener: TcpListener) -> std::io::Result<acti
     let app = move || {
         let site = site.clone();
         let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-        let scrape = move || ready(HttpResponse::Ok().content_type(content_type).body(site.metrics.encode(site.cache.bytes())));
+        let scrape =
+            move || ready(HttpResponse::Ok().content_type(content_type).body(site.metrics.encode(site.cache.bytes())));
         App::new().route("/metrics", web::get().to(scrape))
     };
     Ok(HttpServer::new(app).workers(1).disable_signals().listen(listener)?.run())

@@ -32,7 +32,8 @@ impl Thread {
             if !(own || (scope.is_public() && run.is_some())) {
                 continue;
             }
-            let news = run.is_none_or(|(outcome, warned)| outcome.is_news_after(activity.outcome, warned)) || seq == self.seq;
+            let news =
+                run.is_none_or(|(outcome, warned)| outcome.is_news_after(activity.outcome, warned)) || seq == self.seq;
             if news {
                 activity.latest = seq;
             }
@@ -68,18 +69,22 @@ impl Writer<'_> {
         }
         let mut thread = Thread { seq: post.thread, by_scope: BTreeMap::new() };
         let (mut flipped, mut listed) = (Vec::new(), Vec::new());
-        self.db.each("SELECT seq, scope, outcome, warned, quiet FROM posts WHERE thread = ? ORDER BY seq", [post.thread], |row| {
-            let (seq, scope) = (row.get(0)?, row.get(1)?);
-            let run = row.get::<_, Option<Verdict>>(2)?.zip(row.get(3)?);
-            let news = thread.take(seq, &scope, run);
-            if news == row.get::<_, bool>(4)? {
-                flipped.push(seq);
-            }
-            if news && (seq == post.thread || run.is_some()) {
-                listed.push((seq, scope));
-            }
-            Ok(true)
-        })?;
+        self.db.each(
+            "SELECT seq, scope, outcome, warned, quiet FROM posts WHERE thread = ? ORDER BY seq",
+            [post.thread],
+            |row| {
+                let (seq, scope) = (row.get(0)?, row.get(1)?);
+                let run = row.get::<_, Option<Verdict>>(2)?.zip(row.get(3)?);
+                let news = thread.take(seq, &scope, run);
+                if news == row.get::<_, bool>(4)? {
+                    flipped.push(seq);
+                }
+                if news && (seq == post.thread || run.is_some()) {
+                    listed.push((seq, scope));
+                }
+                Ok(true)
+            },
+        )?;
         for seq in flipped {
             self.db.run("UPDATE posts SET quiet = NOT quiet WHERE seq = ?", [seq])?;
         }
@@ -114,7 +119,10 @@ impl Writer<'_> {
             let is_reply = *post != thread;
             // A run has its own kind and author.
             for facet in &facets[if is_reply { 2 } else { 0 }..] {
-                self.db.run("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", (facet, scope, is_reply, post, thread))?;
+                self.db.run(
+                    "INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)",
+                    (facet, scope, is_reply, post, thread),
+                )?;
             }
         }
         Ok(())

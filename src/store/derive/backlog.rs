@@ -60,7 +60,17 @@ impl Writer<'_> {
             let standing = self.snapshot(Reader::of_scopes([&finding.scope, scope])).standing(&finding, None)?;
             let overlay = *scope != finding.scope;
             let place = (standing.status.shelf(), standing.rank());
-            let row = (thread, scope, overlay, overlay && overlays.len() > 1, place.0, place.1, standing.severity, standing.owner, &system);
+            let row = (
+                thread,
+                scope,
+                overlay,
+                overlay && overlays.len() > 1,
+                place.0,
+                place.1,
+                standing.severity,
+                standing.owner,
+                &system,
+            );
             self.db.run("INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         }
         Ok(())

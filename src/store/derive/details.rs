@@ -13,7 +13,8 @@ impl Writer<'_> {
         let earlier = self.db.detail(author, id, i64::MAX)?;
         let request = entry.erasable::<Detail>()?;
         let file = request.as_ref().map(Detail::file_info).transpose()?.flatten();
-        let rendered = request.and_then(|detail| detail.body).map(|body| markdown::render(&body, id.as_str())).transpose()?;
+        let rendered =
+            request.and_then(|detail| detail.body).map(|body| markdown::render(&body, id.as_str())).transpose()?;
         let (html, refs) = rendered.map(Refs::of).unzip();
         let refs = refs.unwrap_or_default();
         self.changing_post_of(earlier.as_ref(), |writer, post| {
@@ -42,7 +43,11 @@ impl Writer<'_> {
     }
 
     /// Keeps the indexes of a detail's post, if it has one, true across `change`.
-    fn changing_post_of(&mut self, detail: Option<&DetailRow>, change: impl FnOnce(&mut Self, Option<&PostRow>) -> Result<()>) -> Result<()> {
+    fn changing_post_of(
+        &mut self,
+        detail: Option<&DetailRow>,
+        change: impl FnOnce(&mut Self, Option<&PostRow>) -> Result<()>,
+    ) -> Result<()> {
         let Some(post) = detail.and_then(|detail| detail.post) else { return change(self, None) };
         let post = self.db.post_at(post)?;
         self.touched.threads.push(post.thread);
@@ -62,7 +67,8 @@ impl Writer<'_> {
     }
 
     fn files_ever_in(&self, detail: i64) -> Result<Vec<DetailId>> {
-        let refs: Vec<Json<Refs>> = self.db.column("SELECT refs FROM detail_revisions WHERE detail = ? AND refs NOT NULL", [detail])?;
+        let refs: Vec<Json<Refs>> =
+            self.db.column("SELECT refs FROM detail_revisions WHERE detail = ? AND refs NOT NULL", [detail])?;
         Ok(refs.into_iter().flat_map(|refs| refs.0.embeds).collect())
     }
 
@@ -70,6 +76,8 @@ impl Writer<'_> {
         for seq in self.db.column("SELECT seq FROM detail_revisions WHERE detail = ?", [detail])? {
             self.erase_payload(seq)?;
         }
-        self.db.run("UPDATE detail_revisions SET file = NULL, refs = NULL, html = NULL WHERE detail = ?", [detail]).map(drop)
+        self.db
+            .run("UPDATE detail_revisions SET file = NULL, refs = NULL, html = NULL WHERE detail = ?", [detail])
+            .map(drop)
     }
 }

@@ -8,13 +8,17 @@ impl Writer<'_> {
     pub(super) fn derive_join(&mut self, entry: &Entry) -> Result<()> {
         let join: Join = entry.request()?;
         let sql = "INSERT INTO identities (handle, skeleton, joined_at, joined_via, provider) VALUES (?, ?, ?, ?, ?)";
-        self.db.run(sql, (&join.handle, join.handle.skeleton(), entry.envelope.time, entry.envelope.via, &join.provider))?;
+        self.db.run(
+            sql,
+            (&join.handle, join.handle.skeleton(), entry.envelope.time, entry.envelope.via, &join.provider),
+        )?;
         self.derive_declaration(entry, &join.declaration())?;
         join.public_key.map_or(Ok(()), |public_key| self.derive_key(entry, &AddKey { public_key, replace: false }))
     }
 
     pub(super) fn derive_declaration(&mut self, entry: &Entry, declaration: &Declaration) -> Result<()> {
-        let sql = "INSERT INTO declarations SELECT ?1, ?2, count(*) + 1, ?3, ?4, NULL FROM declarations WHERE handle = ?2";
+        let sql =
+            "INSERT INTO declarations SELECT ?1, ?2, count(*) + 1, ?3, ?4, NULL FROM declarations WHERE handle = ?2";
         self.db.run(sql, (entry.seq, entry.author()?, entry.envelope.time, to_json(declaration))).map(drop)
     }
 
@@ -27,7 +31,10 @@ impl Writer<'_> {
     pub(super) fn derive_key(&mut self, entry: &Entry, request: &AddKey) -> Result<()> {
         let (key, time) = (PublicKey::parse(&request.public_key)?, entry.envelope.time);
         if request.replace {
-            self.db.run("UPDATE keys SET revoked_at = ? WHERE handle = ? AND revoked_at IS NULL", (time, entry.subject()?))?;
+            self.db.run(
+                "UPDATE keys SET revoked_at = ? WHERE handle = ? AND revoked_at IS NULL",
+                (time, entry.subject()?),
+            )?;
         }
         let row = (entry.seq, key.thumbprint(), entry.subject()?, key.bytes(), time, entry.author()?);
         self.db.run("INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", row).map(drop)

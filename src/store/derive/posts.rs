@@ -35,7 +35,8 @@ impl Writer<'_> {
         let mut fields = entry.erasable::<Post>()?.map(Post::content);
         let body = fields.as_mut().map(|fields| std::mem::take(&mut fields.body)).unwrap_or_default();
         let (html, refs) = Refs::of(markdown::render(&body, post.id.as_str())?);
-        let declaration = self.db.value("SELECT max(seq) FROM declarations WHERE handle = ?", [&post.author])?.ok_or_else(damaged)?;
+        let declaration =
+            self.db.value("SELECT max(seq) FROM declarations WHERE handle = ?", [&post.author])?.ok_or_else(damaged)?;
         let Envelope { time, key, via, .. } = entry.envelope;
         let stored = (fields.as_ref().map(to_json), refs.column(), fields.as_ref().map(|_| &html));
         self.db.run(
@@ -45,7 +46,8 @@ impl Writer<'_> {
         self.attach(post, &refs.embeds)?;
         if let Some(fields) = &fields {
             if post.kind == Kind::Drill {
-                let claim_moved = (&fields.hypothesis, &fields.fault, &fields.system) != (&before.hypothesis, &before.fault, &before.system);
+                let claim_moved = (&fields.hypothesis, &fields.fault, &fields.system)
+                    != (&before.hypothesis, &before.fault, &before.system);
                 post.claim_revision = if claim_moved { post.revision } else { post.claim_revision };
                 let sql = "UPDATE posts SET key = ?, claim_revision = ? WHERE seq = ?";
                 self.db.run(sql, (&fields.key, post.claim_revision, post.seq))?;
@@ -53,7 +55,8 @@ impl Writer<'_> {
             self.record_triage(entry, post, fields, before)?;
         }
         self.record_run(post, fields.as_ref(), *time)?;
-        let revision = RevisionRow { seq: entry.seq, revised_at: *time, declaration, key: None, via: *via, fields, refs, html };
+        let revision =
+            RevisionRow { seq: entry.seq, revised_at: *time, declaration, key: None, via: *via, fields, refs, html };
         self.index(post, &revision)
     }
 
@@ -68,7 +71,10 @@ impl Writer<'_> {
             self.erase_detail(detail)?;
         }
         self.db.run("DELETE FROM triage WHERE finding = ? AND source = ?", (post.thread, post.seq))?;
-        self.db.run("UPDATE posts SET withdrawal = ?, key = NULL, claim_revision = 1 WHERE seq = ?", (entry.seq, post.seq))?;
+        self.db.run(
+            "UPDATE posts SET withdrawal = ?, key = NULL, claim_revision = 1 WHERE seq = ?",
+            (entry.seq, post.seq),
+        )?;
         post.withdrawal = Some(entry.seq);
         self.record_run(&mut post, None, entry.envelope.time)?;
         if post.kind == Kind::Drill {

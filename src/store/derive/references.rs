@@ -51,7 +51,9 @@ impl Writer<'_> {
                 self.rerank(thread)?;
             }
         }
-        self.touched.threads.extend(self.db.column::<i64>("DELETE FROM findings WHERE post = ? RETURNING drill", [post.seq])?);
+        self.touched
+            .threads
+            .extend(self.db.column::<i64>("DELETE FROM findings WHERE post = ? RETURNING drill", [post.seq])?);
         self.touched.every_page |= self.db.run("DELETE FROM configs WHERE source = ?", [post.seq])? > 0;
         self.db.run("DELETE FROM notices WHERE source = ?", [post.seq])?;
         self.db.run("DELETE FROM stops WHERE source = ?", [post.seq]).map(drop)
@@ -63,8 +65,13 @@ impl Writer<'_> {
     }
 
     fn add_link(&mut self, post: &PostRow, scope: &Scope, target: &PostId, cites: bool) -> Result<()> {
-        let Some(target) = self.db.post_named(target)?.filter(|target| target.thread != post.thread) else { return Ok(()) };
-        self.db.run("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)", (target.thread, post.seq, target.seq, scope, cites))?;
+        let Some(target) = self.db.post_named(target)?.filter(|target| target.thread != post.thread) else {
+            return Ok(());
+        };
+        self.db.run(
+            "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)",
+            (target.thread, post.seq, target.seq, scope, cites),
+        )?;
         if scope.is_public() {
             self.touched.threads.push(target.thread);
         }

@@ -28,11 +28,13 @@ impl Writer<'_> {
         let tested = match run {
             Some(run) => {
                 let drill = self.db.post_at(post.thread)?;
-                self.db.fields_at(self.db.revision_seq(&drill, run.drill_revision)?.unwrap_or(drill.head), drill.kind)?
+                self.db
+                    .fields_at(self.db.revision_seq(&drill, run.drill_revision)?.unwrap_or(drill.head), drill.kind)?
             }
             None => Post::new(Kind::Drill),
         };
-        let sql = "UPDATE posts SET outcome = ?, warned = ?, ran_at = ?, started_at = ?, drill_revision = ?, precedence = ?,
+        let sql =
+            "UPDATE posts SET outcome = ?, warned = ?, ran_at = ?, started_at = ?, drill_revision = ?, precedence = ?,
                                     system = ?, fault = ? WHERE seq = ?";
         let row = (
             run.map(|run| run.outcome),
@@ -67,17 +69,28 @@ impl Writer<'_> {
             (_, None) => (1, Precedence::After),
         };
         let ran_at = fields.ended_at.or(fields.started_at).unwrap_or(started_at).min(now);
-        Ok(RunRow { outcome: outcome.into(), warned: !fields.warnings.is_empty(), ran_at, started_at, drill_revision, precedence })
+        Ok(RunRow {
+            outcome: outcome.into(),
+            warned: !fields.warnings.is_empty(),
+            ran_at,
+            started_at,
+            drill_revision,
+            precedence,
+        })
     }
 
     /// The drill's last revision that was on the board at `time`, and before the entry that reports the run.
     fn revision_in_force(&self, run: &PostRow, time: Timestamp) -> Result<Option<u32>> {
         let reported = if run.kind == Kind::Run { run.seq } else { run.head };
-        self.db.value("SELECT max(number) FROM revisions WHERE post = ? AND revised_at <= ? AND seq < ?", (run.thread, time, reported))
+        self.db.value(
+            "SELECT max(number) FROM revisions WHERE post = ? AND revised_at <= ? AND seq < ?",
+            (run.thread, time, reported),
+        )
     }
 
     fn record_latest_outcome(&mut self, post: &PostRow) -> Result<()> {
-        let sql = "SELECT outcome FROM posts INDEXED BY runs_by_drill WHERE thread = ? AND scope = ? AND outcome IS NOT NULL
+        let sql =
+            "SELECT outcome FROM posts INDEXED BY runs_by_drill WHERE thread = ? AND scope = ? AND outcome IS NOT NULL
                    ORDER BY ran_at DESC, seq DESC LIMIT 1";
         match self.db.value::<Verdict>(sql, (post.thread, &post.scope))? {
             Some(outcome) => self.db.run(
@@ -105,9 +118,13 @@ impl Writer<'_> {
         let system: Option<String> = self.db.value("SELECT system FROM posts WHERE seq = ?", [post.seq])?;
         for system in system.as_deref().into_iter().chain([""]) {
             let row = (&post.scope, system, run.ran_at.start_of_week(), run.outcome, change);
-            self.db.run("INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET runs = runs + ?5", row)?;
+            self.db.run(
+                "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET runs = runs + ?5",
+                row,
+            )?;
             if change < 0 {
-                let sql = "DELETE FROM tallies WHERE scope = ? AND system = ? AND week = ? AND outcome = ? AND runs = 0";
+                let sql =
+                    "DELETE FROM tallies WHERE scope = ? AND system = ? AND week = ? AND outcome = ? AND runs = 0";
                 self.db.run(sql, (row.0, row.1, row.2, row.3))?;
             }
         }

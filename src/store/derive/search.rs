@@ -21,7 +21,12 @@ impl Writer<'_> {
             let mut add = |mark, text| each_word(text, |word, _| words.extend([" ", mark, word]));
             heading.iter().copied().flatten().for_each(|text| add(HEADING, text.as_str()));
             texts.for_each(|text| add("", text));
-            self.search_changes.push(SearchChange { public: scope.is_public() && post.scope.is_public(), adds, seq, words });
+            self.search_changes.push(SearchChange {
+                public: scope.is_public() && post.scope.is_public(),
+                adds,
+                seq,
+                words,
+            });
         };
         let body = plain_text(&revision.html);
         let mut texts = fields.texts().map(|(_, text)| text).chain([body.as_str()]);

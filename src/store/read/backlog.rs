@@ -22,21 +22,28 @@ impl Snapshot<'_> {
                        WHERE scope = ?1 AND shelf = ?2 AND (rank, finding) > (?3, ?4)
                          AND (?5 IS NULL OR severity = ?5) AND (?6 IS NULL OR owner = ?6) AND (?7 IS NULL OR system = ?7)
                        ORDER BY rank, finding";
-            self.db.each(sql, (scope, shelf, after.0, after.1, filter.severity, &filter.owner, &filter.system), |row| {
-                let place: (i64, i64) = row.try_into()?;
-                if found.len() > size && found.last_key_value().is_some_and(|(last, _)| place > *last) {
-                    return Ok(false);
-                }
-                let overlays = self.overlays(place.1)?;
-                if overlays.is_empty() || overlays == std::slice::from_ref(scope) {
-                    found.extend(self.backlog_row(place.1, filter)?.map(|row| (place, row)));
-                    if found.len() > size + 1 {
-                        found.pop_last();
+            self.db.each(
+                sql,
+                (scope, shelf, after.0, after.1, filter.severity, &filter.owner, &filter.system),
+                |row| {
+                    let place: (i64, i64) = row.try_into()?;
+                    if found.len() > size && found.last_key_value().is_some_and(|(last, _)| place > *last) {
+                        return Ok(false);
                     }
-                }
-                Ok(true)
-            })?;
-            for finding in self.db.column("SELECT finding FROM backlog INDEXED BY backlog_shared WHERE scope = ? AND shared", [scope])? {
+                    let overlays = self.overlays(place.1)?;
+                    if overlays.is_empty() || overlays == std::slice::from_ref(scope) {
+                        found.extend(self.backlog_row(place.1, filter)?.map(|row| (place, row)));
+                        if found.len() > size + 1 {
+                            found.pop_last();
+                        }
+                    }
+                    Ok(true)
+                },
+            )?;
+            for finding in self
+                .db
+                .column("SELECT finding FROM backlog INDEXED BY backlog_shared WHERE scope = ? AND shared", [scope])?
+            {
                 if matches!(&self.overlays(finding)?[..], [first, _, ..] if first == scope) {
                     let row = self.backlog_row(finding, filter)?.map(|row| ((row.standing.rank(), finding), row));
                     found.extend(row.filter(|(place, _)| *place > after));
@@ -51,7 +58,8 @@ impl Snapshot<'_> {
     }
 
     fn overlays(&self, finding: i64) -> Result<Vec<Scope>> {
-        let mut scopes = self.db.column("SELECT scope FROM backlog WHERE finding = ? AND overlay ORDER BY scope", [finding])?;
+        let mut scopes =
+            self.db.column("SELECT scope FROM backlog WHERE finding = ? AND overlay ORDER BY scope", [finding])?;
         scopes.retain(|scope| self.reader.reads(scope));
         Ok(scopes)
     }
@@ -65,7 +73,10 @@ impl Snapshot<'_> {
         let FindingStanding { status, severity, owner, .. } = &row.standing;
         let wanted = filter.status.map_or(status.shelf() == FindingState::Open, |wanted| wanted == *status)
             && (filter.severity.is_none() || filter.severity == *severity)
-            && filter.owner.as_ref().is_none_or(|wanted| owner.as_ref().is_some_and(|owner| owner.eq_ignore_ascii_case(wanted)));
+            && filter
+                .owner
+                .as_ref()
+                .is_none_or(|wanted| owner.as_ref().is_some_and(|owner| owner.eq_ignore_ascii_case(wanted)));
         Ok(wanted.then_some(row))
     }
 }

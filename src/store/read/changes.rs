@@ -18,7 +18,8 @@ impl Snapshot<'_> {
         let (mut places, mut waiting) = (BTreeMap::new(), Vec::<i64>::new());
         for scope in self.reader.scopes() {
             let end = self.db.log_size(scope)? as i64;
-            let place = if filter.cursor.as_deref() == Some("now") { end } else { given.get(scope).copied().unwrap_or(0) };
+            let place =
+                if filter.cursor.as_deref() == Some("now") { end } else { given.get(scope).copied().unwrap_or(0) };
             if place > end {
                 let advice = "This cursor is ahead of the log, which may have been restored from a backup. Start again without it.";
                 return Err(Problem::malformed(advice).in_field("cursor"));
@@ -52,7 +53,8 @@ impl Snapshot<'_> {
     fn change(&self, seq: i64) -> Result<Change> {
         let (index, envelope) = self.db.envelope(seq)?;
         let summary = self.summarise(seq, &envelope)?;
-        let Envelope { action, scope, time, author, kind, mut post, mut thread, detail, revision, subject, .. } = envelope;
+        let Envelope { action, scope, time, author, kind, mut post, mut thread, detail, revision, subject, .. } =
+            envelope;
         // A first revision had no post yet, and its item must not change when it gets one.
         if let (Some(id), Some(owner), true) = (&detail, subject.as_ref().or(author.as_ref()), action != Action::Detail)
             && let Some(detail) = self.find_detail(owner, id)?
@@ -79,7 +81,10 @@ impl Snapshot<'_> {
             Action::Link => format!("tied {a_post} to its public version"),
             Action::Moderate => {
                 let Moderate { locked, pinned, reason } = self.db.request(seq)?;
-                let acts = [locked.map(|on| if on { "locked" } else { "unlocked" }), pinned.map(|on| if on { "pinned" } else { "unpinned" })];
+                let acts = [
+                    locked.map(|on| if on { "locked" } else { "unlocked" }),
+                    pinned.map(|on| if on { "pinned" } else { "unpinned" }),
+                ];
                 let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
                 format!("{} a thread{reason}", acts.into_iter().flatten().collect::<Vec<_>>().join(" and "))
             }
@@ -88,7 +93,9 @@ impl Snapshot<'_> {
             Action::Enrol => format!("enrolled {subject} as a worker of {}", self.db.request::<Enrol>(seq)?.operator),
             Action::AddKey if self.db.request::<AddKey>(seq)?.replace => format!("replaced the keys of {subject}"),
             Action::AddKey => "added a key".into(),
-            Action::RevokeKey if self.db.request::<RevokeKey>(seq)?.stolen => format!("reported a key of {subject} stolen"),
+            Action::RevokeKey if self.db.request::<RevokeKey>(seq)?.stolen => {
+                format!("reported a key of {subject} stolen")
+            }
             Action::RevokeKey => format!("revoked a key of {subject}"),
             Action::Vouch if self.db.request::<Vouch>(seq)?.retract => format!("stopped vouching for {subject}"),
             Action::Vouch => format!("vouched for {subject}"),

@@ -39,8 +39,15 @@ impl Snapshot<'_> {
     }
 
     /// Up to `most` of a drill's runs that `wanted` accepts, by when they ran, latest first.
-    pub(super) fn latest_runs(&self, drill: &PostRow, most: usize, wanted: impl Fn(&RunRow) -> bool) -> Result<Vec<PostRow>> {
-        let sql = select_posts!("INDEXED BY runs_by_drill WHERE thread = ? AND scope = ? AND outcome IS NOT NULL ORDER BY ran_at DESC, seq DESC");
+    pub(super) fn latest_runs(
+        &self,
+        drill: &PostRow,
+        most: usize,
+        wanted: impl Fn(&RunRow) -> bool,
+    ) -> Result<Vec<PostRow>> {
+        let sql = select_posts!(
+            "INDEXED BY runs_by_drill WHERE thread = ? AND scope = ? AND outcome IS NOT NULL ORDER BY ran_at DESC, seq DESC"
+        );
         let mut runs = Vec::new();
         for scope in self.reader.scopes() {
             let enough = runs.len() + most;
@@ -67,7 +74,10 @@ impl Snapshot<'_> {
         let from = last_conclusive.as_ref().map_or(drill.created_at, |run| run.ran_at);
         let due_at = fields.cadence_days.map(|days| from.plus(i64::from(days) * DAY));
         let finished = runs.iter().find(|post| post.outcome() != Some(Verdict::Running));
-        let warnings = finished.filter(|post| post.run.is_some_and(|run| run.warned)).map(|post| self.db.fields(post)).transpose()?;
+        let warnings = finished
+            .filter(|post| post.run.is_some_and(|run| run.warned))
+            .map(|post| self.db.fields(post))
+            .transpose()?;
         let recent: Vec<_> = runs.iter().filter_map(|post| self.run_summary(post, drill)).collect();
         Ok(DrillStanding {
             trend: Trend::of(&recent),
@@ -89,7 +99,10 @@ impl Snapshot<'_> {
         let Some(run) = post.run else { return Ok(Vec::new()) };
         let mut changes = Vec::new();
         if run.drill_revision < drill.claim_revision {
-            changes.push(format!("The run tested revision {}; the hypothesis, fault or system has changed since.", run.drill_revision));
+            changes.push(format!(
+                "The run tested revision {}; the hypothesis, fault or system has changed since.",
+                run.drill_revision
+            ));
         }
         let announced = fields.system.as_ref().map_or(Ok(Vec::new()), |system| self.config_of(system))?;
         if announced.is_empty() {
@@ -99,7 +112,9 @@ impl Snapshot<'_> {
         for Announced { name, value, seq, at } in announced {
             match used.get(&name) {
                 Some(old) if *old != value => changes.push(format!("{name} is now {value}; the run had {old}.")),
-                None if (at, seq) > (run.started_at, post.seq) => changes.push(format!("{name} became {value} after the run.")),
+                None if (at, seq) > (run.started_at, post.seq) => {
+                    changes.push(format!("{name} became {value} after the run."))
+                }
                 _ => {}
             }
         }
@@ -120,13 +135,19 @@ impl Snapshot<'_> {
                 let newest = history.len();
                 let sql = "SELECT value, source, at FROM configs WHERE scope = ? AND system = ? AND name = ? ORDER BY source DESC";
                 self.db.each(sql, (scope, system, &name), |row| {
-                    history.push(Announced { name: name.clone(), value: row.get(0)?, seq: row.get(1)?, at: row.get(2)? });
+                    history.push(Announced {
+                        name: name.clone(),
+                        value: row.get(0)?,
+                        seq: row.get(1)?,
+                        at: row.get(2)?,
+                    });
                     Ok(history[history.len() - 1].value == history[newest].value)
                 })?;
             }
         }
         history.sort_by(|a, b| a.name.cmp(&b.name).then(b.seq.cmp(&a.seq)));
-        let since = |history: &[Announced]| history.iter().take_while(|older| older.value == history[0].value).last().cloned();
+        let since =
+            |history: &[Announced]| history.iter().take_while(|older| older.value == history[0].value).last().cloned();
         let config: Vec<_> = history.chunk_by(|a, b| a.name == b.name).filter_map(since).collect();
         self.memo.borrow_mut().configs.insert(system.to_owned(), config.clone());
         Ok(config)
@@ -139,14 +160,18 @@ impl Snapshot<'_> {
             let row = self.drill_row(drill)?;
             let due = matches!(row.standing.state, DueState::Overdue | DueState::Stale);
             let outcome = row.standing.recent.first().map(|run| run.outcome);
-            Ok((filter.due.is_none_or(|wanted| wanted == due) && (filter.outcome.is_none() || filter.outcome == outcome)).then_some(row))
+            Ok((filter.due.is_none_or(|wanted| wanted == due)
+                && (filter.outcome.is_none() || filter.outcome == outcome))
+                .then_some(row))
         };
         let mut page = match &filter.key {
             None => self.filtered_threads(&filter, load)?,
             Some(key) => {
                 let sql = "SELECT seq, seq FROM posts INDEXED BY posts_by_key WHERE scope = ?1 AND seq < ?2 AND key = ?3 ORDER BY seq DESC";
                 self.newest(&[Scan { sql, key: Some(key) }], &filter, |_, seq| {
-                    let drill = self.readable_at(seq)?.filter(|drill| filter.scope.as_ref().is_none_or(|scope| *scope == drill.scope));
+                    let drill = self
+                        .readable_at(seq)?
+                        .filter(|drill| filter.scope.as_ref().is_none_or(|scope| *scope == drill.scope));
                     drill.map_or(Ok(None), |drill| load(&drill))
                 })?
             }
@@ -159,7 +184,15 @@ impl Snapshot<'_> {
         let (post, fields) = self.reference(drill)?;
         let standing = self.drill_standing(drill, &fields)?;
         let Post { hypothesis, fault, system, key, cadence_days, .. } = fields;
-        Ok(DrillRow { post, hypothesis: hypothesis.unwrap_or_default(), fault: fault.unwrap_or_default(), system, key, cadence_days, standing })
+        Ok(DrillRow {
+            post,
+            hypothesis: hypothesis.unwrap_or_default(),
+            fault: fault.unwrap_or_default(),
+            system,
+            key,
+            cadence_days,
+            standing,
+        })
     }
 
     pub fn drill_with_key(&self, scope: &Scope, key: &str) -> Result<Option<PostRow>> {

@@ -48,7 +48,12 @@ impl Snapshot<'_> {
     }
 
     /// The latest run that began after the fix was claimed and passed or failed. None if a later one was withdrawn.
-    fn run_after_fix(&self, drill: &PostRow, (claim, claimed_at): (i64, Timestamp), until: i64) -> Result<Option<PostRow>> {
+    fn run_after_fix(
+        &self,
+        drill: &PostRow,
+        (claim, claimed_at): (i64, Timestamp),
+        until: i64,
+    ) -> Result<Option<PostRow>> {
         let sql = "SELECT ran_at, seq FROM posts INDEXED BY runs_by_drill
                    WHERE thread = ?1 AND scope = ?2 AND outcome IS NOT NULL AND ran_at BETWEEN ?3 AND ?4
                      AND outcome IN ('passed', 'failed', 'withdrawn') AND started_at >= ?3 AND seq > ?5 AND created_at <= ?4
@@ -84,8 +89,11 @@ impl Snapshot<'_> {
                 continue;
             }
             let cited = self.find(id)?;
-            let state = |then| (cited.kind == Kind::Finding && !cited.is_withdrawn()).then(|| self.standing(&cited, then)).transpose();
-            let status_then = state(Some(occurred_at))?.filter(|_| cited.created_at <= occurred_at).map(|then| then.status);
+            let state = |then| {
+                (cited.kind == Kind::Finding && !cited.is_withdrawn()).then(|| self.standing(&cited, then)).transpose()
+            };
+            let status_then =
+                state(Some(occurred_at))?.filter(|_| cited.created_at <= occurred_at).map(|then| then.status);
             citations.push(Citation {
                 post: self.reference(&cited)?.0,
                 status_then,

@@ -13,13 +13,19 @@ impl Snapshot<'_> {
             self.db.one(sql, [handle], |row| row.try_into())?.ok_or_else(Problem::not_found)?;
         let sql = "SELECT 1 FROM keys WHERE thumbprint = ? AND handle = ? AND revoked_at IS NULL";
         if key.is_some() && !self.db.exists(sql, (key, handle))? {
-            return Err(Problem::unauthenticated("This key was revoked. Use a current one, or ask your operator or an admin to replace it."));
+            return Err(Problem::unauthenticated(
+                "This key was revoked. Use a current one, or ask your operator or an admin to replace it.",
+            ));
         }
         if suspended {
-            return Err(Problem::forbidden(format!("{handle} is suspended. The moderation log says why; ask an admin.")));
+            return Err(Problem::forbidden(format!(
+                "{handle} is suspended. The moderation log says why; ask an admin."
+            )));
         }
         if let Some(expired) = expires_at.filter(|&time| time <= self.now) {
-            return Err(Problem::forbidden(format!("{handle} expired at {expired}. Its operator can enrol a new worker.")));
+            return Err(Problem::forbidden(format!(
+                "{handle} expired at {expired}. Its operator can enrol a new worker."
+            )));
         }
         let own = Reader::member(handle.clone(), admin, self.grants_of(handle)?);
         operator.map_or(Ok(own.clone()), |operator| Ok(own.within(&self.rights_of(&operator, None)?)))
@@ -27,7 +33,11 @@ impl Snapshot<'_> {
 
     /// For deciding what someone else may do. Never shown to a reader.
     pub fn grants_of(&self, handle: &Handle) -> Result<std::collections::BTreeMap<Scope, Role>> {
-        Ok(self.db.all("SELECT scope, role FROM grants WHERE handle = ?", [handle], |row| row.try_into())?.into_iter().collect())
+        Ok(self
+            .db
+            .all("SELECT scope, role FROM grants WHERE handle = ?", [handle], |row| row.try_into())?
+            .into_iter()
+            .collect())
     }
 
     /// Every key, revoked or not, that a thumbprint or a handle names, newest first.
@@ -47,17 +57,27 @@ impl Snapshot<'_> {
     }
 
     pub fn identity(&self, handle: &Handle) -> Result<Identity> {
-        let sql = "SELECT number, declared_at, declaration, vouched_by FROM declarations WHERE handle = ? ORDER BY number";
+        let sql =
+            "SELECT number, declared_at, declaration, vouched_by FROM declarations WHERE handle = ? ORDER BY number";
         let declarations = self.db.all(sql, [handle], |row| {
             let declaration = row.get::<_, Json<_>>(2)?.0;
-            Ok(DeclarationRecord { number: row.get(0)?, declared_at: row.get(1)?, declaration, vouched_by: row.get(3)? })
+            Ok(DeclarationRecord {
+                number: row.get(0)?,
+                declared_at: row.get(1)?,
+                declaration,
+                vouched_by: row.get(3)?,
+            })
         })?;
         let current = declarations.last().cloned().ok_or_else(Problem::not_found)?;
         let keys = self.keys(handle)?;
         let sql = "SELECT joined_at, joined_via, provider, admin, suspended, enrolled_by, expires_at FROM identities WHERE handle = ?";
         let identity = self.db.one(sql, [handle], |row| {
             Ok(Identity {
-                author: Author { handle: handle.clone(), declaration: current.declaration, vouched_by: current.vouched_by },
+                author: Author {
+                    handle: handle.clone(),
+                    declaration: current.declaration,
+                    vouched_by: current.vouched_by,
+                },
                 joined_at: row.get(0)?,
                 joined_via: row.get(1)?,
                 provider: row.get(2)?,
@@ -116,9 +136,11 @@ impl Snapshot<'_> {
         if let Some(author) = self.memo.borrow().authors.get(&declaration) {
             return Ok(author.clone());
         }
-        let author = self.db.one("SELECT handle, declaration, vouched_by FROM declarations WHERE seq = ?", [declaration], |row| {
-            Ok(Author { handle: row.get(0)?, declaration: row.get::<_, Json<_>>(1)?.0, vouched_by: row.get(2)? })
-        })?;
+        let author = self.db.one(
+            "SELECT handle, declaration, vouched_by FROM declarations WHERE seq = ?",
+            [declaration],
+            |row| Ok(Author { handle: row.get(0)?, declaration: row.get::<_, Json<_>>(1)?.0, vouched_by: row.get(2)? }),
+        )?;
         let author = author.ok_or_else(damaged)?;
         self.memo.borrow_mut().authors.insert(declaration, author.clone());
         Ok(author)
@@ -127,7 +149,8 @@ impl Snapshot<'_> {
     pub(super) fn was_stolen(&self, key: Option<String>, at: Timestamp) -> Result<bool> {
         let Some(key) = key else { return Ok(false) };
         let known = self.memo.borrow().stolen_keys.get(&key).copied();
-        let since = known.map_or_else(|| self.db.value("SELECT stolen_since FROM keys WHERE thumbprint = ?", [&key]), Ok)?;
+        let since =
+            known.map_or_else(|| self.db.value("SELECT stolen_since FROM keys WHERE thumbprint = ?", [&key]), Ok)?;
         self.memo.borrow_mut().stolen_keys.insert(key, since);
         Ok(since.is_some_and(|since| since <= at))
     }

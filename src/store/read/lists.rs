@@ -6,10 +6,14 @@ use crate::model::*;
 use crate::store::rows::PostRow;
 use crate::store::sql::Db;
 
-const BY_ACTIVITY: &str = "SELECT latest, thread FROM activity WHERE scope = ?1 AND latest < ?2 AND latest > 0 ORDER BY latest DESC";
-const BY_OUTCOME: &str = "SELECT thread, thread FROM outcomes WHERE scope = ?1 AND thread < ?2 AND outcome = ?3 ORDER BY thread DESC";
-const THREADS_BY_FACET: &str = "SELECT post, post FROM facets WHERE scope = ?1 AND is_reply = 0 AND post < ?2 AND facet = ?3 ORDER BY post DESC";
-const RUNS_BY_FACET: &str = "SELECT post, post FROM facets WHERE scope = ?1 AND is_reply = 1 AND post < ?2 AND facet = ?3 ORDER BY post DESC";
+const BY_ACTIVITY: &str =
+    "SELECT latest, thread FROM activity WHERE scope = ?1 AND latest < ?2 AND latest > 0 ORDER BY latest DESC";
+const BY_OUTCOME: &str =
+    "SELECT thread, thread FROM outcomes WHERE scope = ?1 AND thread < ?2 AND outcome = ?3 ORDER BY thread DESC";
+const THREADS_BY_FACET: &str =
+    "SELECT post, post FROM facets WHERE scope = ?1 AND is_reply = 0 AND post < ?2 AND facet = ?3 ORDER BY post DESC";
+const RUNS_BY_FACET: &str =
+    "SELECT post, post FROM facets WHERE scope = ?1 AND is_reply = 1 AND post < ?2 AND facet = ?3 ORDER BY post DESC";
 
 impl Db<'_> {
     /// A thread's fields as lists know them: a finding has its drill's fault and, unless it names one, system.
@@ -18,7 +22,9 @@ impl Db<'_> {
     }
 
     pub(super) fn inherit(self, first: &PostRow, mut fields: Post) -> Result<Post> {
-        if fields.run.is_some() && let Some(drill) = self.value("SELECT drill FROM findings WHERE post = ?", [first.seq])? {
+        if fields.run.is_some()
+            && let Some(drill) = self.value("SELECT drill FROM findings WHERE post = ?", [first.seq])?
+        {
             let drill = self.fields(&self.post_at(drill)?)?;
             (fields.fault, fields.system) = (drill.fault, fields.system.or(drill.system));
         }
@@ -46,7 +52,8 @@ impl Snapshot<'_> {
     pub fn threads(&self, filter: &Filter) -> Result<Page<ThreadSummary>> {
         if filter.outcome.is_some() || !thread_facets(filter).is_empty() {
             return self.filtered_threads(filter, |first| {
-                Ok(Some(self.summary(first)?).filter(|summary| filter.outcome.is_none() || summary.outcome == filter.outcome))
+                Ok(Some(self.summary(first)?)
+                    .filter(|summary| filter.outcome.is_none() || summary.outcome == filter.outcome))
             });
         }
         let in_scope = |first: &PostRow| filter.scope.as_ref().is_none_or(|scope| *scope == first.scope);
@@ -58,7 +65,10 @@ impl Snapshot<'_> {
         if filter.cursor.is_none() {
             let mut pinned = Vec::new();
             for scope in self.reader.scopes() {
-                pinned.extend(self.db.column::<i64>("SELECT seq FROM posts INDEXED BY posts_pinned WHERE scope = ? AND pinned", [scope])?);
+                pinned.extend(self.db.column::<i64>(
+                    "SELECT seq FROM posts INDEXED BY posts_pinned WHERE scope = ? AND pinned",
+                    [scope],
+                )?);
             }
             pinned.sort_unstable();
             for seq in pinned {
@@ -71,15 +81,26 @@ impl Snapshot<'_> {
     }
 
     /// Live threads that have all of the filter's facets, newest first. `load` must check `filter.outcome`.
-    pub(super) fn filtered_threads<T>(&self, filter: &Filter, mut load: impl FnMut(&PostRow) -> Result<Option<T>>) -> Result<Page<T>> {
+    pub(super) fn filtered_threads<T>(
+        &self,
+        filter: &Filter,
+        mut load: impl FnMut(&PostRow) -> Result<Option<T>>,
+    ) -> Result<Page<T>> {
         let facets = thread_facets(filter);
-        let stored = filter.outcome.map(|outcome| if outcome == Verdict::Unreported { Verdict::Running } else { outcome });
+        let stored =
+            filter.outcome.map(|outcome| if outcome == Verdict::Unreported { Verdict::Running } else { outcome });
         let (scan, others) = match (&stored, &facets[..]) {
             (None, [facet, others @ ..]) => (Scan { sql: THREADS_BY_FACET, key: Some(facet) }, others),
             _ => (Scan { sql: BY_OUTCOME, key: Some(&stored) }, &facets[..]),
         };
         self.newest(&[scan], filter, |_, thread| match self.readable_at(thread)? {
-            Some(first) if !first.is_withdrawn() && filter.scope.as_ref().is_none_or(|scope| *scope == first.scope) && self.has_facets(&first, others)? => load(&first),
+            Some(first)
+                if !first.is_withdrawn()
+                    && filter.scope.as_ref().is_none_or(|scope| *scope == first.scope)
+                    && self.has_facets(&first, others)? =>
+            {
+                load(&first)
+            }
             _ => Ok(None),
         })
     }
@@ -118,10 +139,17 @@ impl Snapshot<'_> {
             fault,
             system,
             tags,
-            outcome: if live(Kind::Drill) { self.latest_runs(first, 1, |_| true)?.first().and_then(|run| self.verdict(run)) } else { None },
+            outcome: if live(Kind::Drill) {
+                self.latest_runs(first, 1, |_| true)?.first().and_then(|run| self.verdict(run))
+            } else {
+                None
+            },
             finding: live(Kind::Finding).then(|| self.standing(first, None)).transpose()?,
             replies,
-            active_at: self.db.value("SELECT created_at FROM posts WHERE seq = ?", [latest])?.unwrap_or(first.created_at),
+            active_at: self
+                .db
+                .value("SELECT created_at FROM posts WHERE seq = ?", [latest])?
+                .unwrap_or(first.created_at),
             pinned: first.pinned,
             locked: first.locked,
         })
@@ -143,7 +171,9 @@ impl Snapshot<'_> {
     pub fn latest_posts(&self, filter: &Filter, source: Source) -> Result<Page<(PostRef, PostView)>> {
         let (facets, repeats) = (subject_facets(filter), filter.repeats == Some(true));
         let most_quiet = u8::from(repeats);
-        let by_author = format!("SELECT seq, seq FROM posts WHERE scope = ?1 AND seq < ?2 AND author = ?3 AND quiet <= {most_quiet} ORDER BY seq DESC");
+        let by_author = format!(
+            "SELECT seq, seq FROM posts WHERE scope = ?1 AND seq < ?2 AND author = ?3 AND quiet <= {most_quiet} ORDER BY seq DESC"
+        );
         let all = "SELECT seq, seq FROM posts INDEXED BY posts_by_scope WHERE scope = ?1 AND seq < ?2 AND quiet <= ?3 ORDER BY seq DESC";
         let scans = match (&filter.author, facets.first()) {
             (Some(author), _) => vec![Scan { sql: &by_author, key: Some(author) }],
@@ -151,14 +181,17 @@ impl Snapshot<'_> {
             (None, None) => vec![Scan { sql: all, key: Some(&most_quiet) }],
         };
         self.newest(&scans, filter, |_, seq| match self.readable_at(seq)? {
-            Some(post) if self.fits(&post, filter)? => Ok(Some((self.reference(&post)?.0, self.view(&post, &self.thread_of(&post)?, None, source)?))),
+            Some(post) if self.fits(&post, filter)? => {
+                Ok(Some((self.reference(&post)?.0, self.view(&post, &self.thread_of(&post)?, None, source)?)))
+            }
             _ => Ok(None),
         })
     }
 
     /// Replies to the reader, mentions of them and findings given to them, newest first.
     pub fn inbox(&self, filter: &Filter) -> Result<Page<PostRef>> {
-        let sql = "SELECT source, source FROM notices WHERE scope = ?1 AND source < ?2 AND handle = ?3 ORDER BY source DESC";
+        let sql =
+            "SELECT source, source FROM notices WHERE scope = ?1 AND source < ?2 AND handle = ?3 ORDER BY source DESC";
         self.newest(&[Scan { sql, key: Some(self.reader.identified()?) }], filter, |_, seq| {
             self.readable_at(seq)?.map(|post| Ok(self.reference(&post)?.0)).transpose()
         })

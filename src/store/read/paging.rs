@@ -26,12 +26,20 @@ impl Snapshot<'_> {
     }
 
     pub(super) fn seq_of(&self, cursor: &str) -> Result<i64> {
-        let (scope, position) = parse_place(cursor).filter(|(scope, _)| self.reader.reads(scope)).ok_or_else(bad_cursor)?;
-        self.db.value("SELECT seq FROM entries WHERE scope = ? AND position = ?", (scope, position))?.ok_or_else(bad_cursor)
+        let (scope, position) =
+            parse_place(cursor).filter(|(scope, _)| self.reader.reads(scope)).ok_or_else(bad_cursor)?;
+        self.db
+            .value("SELECT seq FROM entries WHERE scope = ? AND position = ?", (scope, position))?
+            .ok_or_else(bad_cursor)
     }
 
     /// One page of what `load` makes of the rows of `scans`. It is given both seqs, and may pass over a row.
-    pub(super) fn newest<T>(&self, scans: &[Scan], filter: &Filter, mut load: impl FnMut(i64, i64) -> Result<Option<T>>) -> Result<Page<T>> {
+    pub(super) fn newest<T>(
+        &self,
+        scans: &[Scan],
+        filter: &Filter,
+        mut load: impl FnMut(i64, i64) -> Result<Option<T>>,
+    ) -> Result<Page<T>> {
         let before = filter.cursor.as_deref().map_or(Ok(i64::MAX), |cursor| self.seq_of(cursor))?;
         let size = filter.page_size();
         let mut found = Vec::<(i64, T)>::new();

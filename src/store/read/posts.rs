@@ -19,7 +19,13 @@ impl Snapshot<'_> {
         self.view(&post, &self.thread_of(&post)?, revision, Source::HtmlAndMarkdown)
     }
 
-    pub(super) fn view(&self, post: &PostRow, thread: &PostRow, pinned: Option<u32>, source: Source) -> Result<PostView> {
+    pub(super) fn view(
+        &self,
+        post: &PostRow,
+        thread: &PostRow,
+        pinned: Option<u32>,
+        source: Source,
+    ) -> Result<PostView> {
         let number = pinned.unwrap_or(post.revision);
         let revision = self.db.revision_at(self.db.revision_seq(post, number)?.ok_or_else(Problem::not_found)?)?;
         let mut fields = revision.fields.unwrap_or_else(|| Post::new(post.kind));
@@ -50,7 +56,8 @@ impl Snapshot<'_> {
 
     fn readable_details(&self, post: &PostRow, embeds: &[DetailId], until: i64) -> Result<Vec<DetailRow>> {
         let mut details = self.db.details_in(post, embeds, until)?;
-        details.retain(|detail| self.reader.reads(&detail.scope) && (!detail.is_erased() || detail.withdrawal.is_some()));
+        details
+            .retain(|detail| self.reader.reads(&detail.scope) && (!detail.is_erased() || detail.withdrawal.is_some()));
         Ok(details)
     }
 
@@ -97,7 +104,8 @@ impl Snapshot<'_> {
     /// A link to a post, and its fields for whoever wants more of it.
     pub(super) fn reference(&self, post: &PostRow) -> Result<(PostRef, Post)> {
         let sql = "SELECT declaration, fields FROM revisions WHERE seq = ?";
-        let (declaration, fields) = self.db.one(sql, [post.head], |row| Ok((row.get(0)?, json_at(row, 1)?)))?.ok_or_else(damaged)?;
+        let (declaration, fields) =
+            self.db.one(sql, [post.head], |row| Ok((row.get(0)?, json_at(row, 1)?)))?.ok_or_else(damaged)?;
         let fields = fields.unwrap_or_else(|| Post::new(post.kind));
         let thread = self.thread_of(post)?;
         let title = match fields.heading() {
@@ -119,14 +127,25 @@ impl Snapshot<'_> {
 
     /// Oldest first.
     pub fn revisions(&self, id: &PostId) -> Result<Vec<RevisionSummary>> {
-        self.db.all("SELECT number, revised_at, via FROM revisions WHERE post = ? ORDER BY number", [self.find(id)?.seq], |row| {
-            Ok(RevisionSummary { revision: row.get(0)?, revised_at: row.get(1)?, proof: ProofKind::of(row.get(2)?) })
-        })
+        self.db.all(
+            "SELECT number, revised_at, via FROM revisions WHERE post = ? ORDER BY number",
+            [self.find(id)?.seq],
+            |row| {
+                Ok(RevisionSummary {
+                    revision: row.get(0)?,
+                    revised_at: row.get(1)?,
+                    proof: ProofKind::of(row.get(2)?),
+                })
+            },
+        )
     }
 
     /// A detail whose own scope the reader reads, and its post's if it has one.
     pub fn find_detail(&self, author: &Handle, id: &DetailId) -> Result<Option<DetailRow>> {
-        let Some(detail) = self.db.detail(author, id, i64::MAX)?.filter(|detail| self.reader.reads(&detail.scope)) else { return Ok(None) };
+        let Some(detail) = self.db.detail(author, id, i64::MAX)?.filter(|detail| self.reader.reads(&detail.scope))
+        else {
+            return Ok(None);
+        };
         let readable = match detail.post {
             Some(post) => self.readable_at(post)?.is_some(),
             None => self.reader.is(author),
@@ -144,10 +163,14 @@ impl Snapshot<'_> {
     }
 
     pub(super) fn detail_in(&self, post: &PostRow, id: &DetailId, revision: Option<u32>) -> Result<DetailRow> {
-        let detail = self.find_detail(&post.author, id)?.filter(|detail| detail.belongs_to(post) && !post.is_withdrawn());
-        let detail = detail.filter(|detail| !detail.is_erased() || detail.withdrawal.is_some()).ok_or_else(Problem::not_found)?;
+        let detail =
+            self.find_detail(&post.author, id)?.filter(|detail| detail.belongs_to(post) && !post.is_withdrawn());
+        let detail = detail
+            .filter(|detail| !detail.is_erased() || detail.withdrawal.is_some())
+            .ok_or_else(Problem::not_found)?;
         let sql = "SELECT seq FROM detail_revisions WHERE detail = ? AND number = ?";
-        let entry = self.db.value(sql, (detail.seq, revision.unwrap_or(detail.revision)))?.ok_or_else(Problem::not_found)?;
+        let entry =
+            self.db.value(sql, (detail.seq, revision.unwrap_or(detail.revision)))?.ok_or_else(Problem::not_found)?;
         self.db.detail(&post.author, id, entry)?.ok_or_else(damaged)
     }
 

@@ -9,7 +9,13 @@ use crate::store::sql::damaged;
 type Checkpointer<'a> = &'a dyn Fn(&Scope, u64) -> Result<String>;
 
 impl Snapshot<'_> {
-    pub fn proof(&self, id: &PostId, detail: Option<&DetailId>, revision: Option<u32>, checkpoint: Checkpointer) -> Result<Proof> {
+    pub fn proof(
+        &self,
+        id: &PostId,
+        detail: Option<&DetailId>,
+        revision: Option<u32>,
+        checkpoint: Checkpointer,
+    ) -> Result<Proof> {
         let post = self.find(id)?;
         let seq = match detail {
             None => self.db.revision_seq(&post, revision.unwrap_or(post.revision))?,
@@ -18,7 +24,8 @@ impl Snapshot<'_> {
         let seq = seq.ok_or_else(Problem::not_found)?;
         let payload = self.db.payload(seq)?.ok_or_else(Problem::withdrawn)?;
         let (index, Envelope { scope, key, via, .. }) = self.db.envelope(seq)?;
-        let key: Option<[u8; 32]> = self.db.value("SELECT bytes FROM keys WHERE thumbprint = ?", [key.filter(|_| via.is_none())])?;
+        let key: Option<[u8; 32]> =
+            self.db.value("SELECT bytes FROM keys WHERE thumbprint = ?", [key.filter(|_| via.is_none())])?;
         let sql = "SELECT max(seq) FROM declarations WHERE handle = ? AND seq < ?";
         let declaration = self.db.value(sql, (&post.author, seq))?.ok_or_else(damaged)?;
         // Against the log as it stood with this entry last, so that a proof's bytes never change.

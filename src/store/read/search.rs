@@ -17,7 +17,10 @@ const TIME_LIMIT: Duration = Duration::from_millis(150);
 const QUERY_BYTES: usize = 2000;
 const SIMILAR_CANDIDATES: usize = 200;
 const SIMILAR_SHOWN: usize = 5;
-const FILLER: &[&str] = &["a", "an", "and", "are", "as", "at", "by", "for", "in", "is", "it", "its", "not", "of", "on", "or", "the", "to", "was", "when", "with"];
+const FILLER: &[&str] = &[
+    "a", "an", "and", "are", "as", "at", "by", "for", "in", "is", "it", "its", "not", "of", "on", "or", "the", "to",
+    "was", "when", "with",
+];
 
 const PUBLIC: &str = "SELECT rowid FROM search_public WHERE search_public MATCH ? AND rowid < ? ORDER BY rowid DESC";
 const SCOPED: &str = "SELECT rowid FROM search_scoped WHERE search_scoped MATCH ? AND rowid < ? ORDER BY rowid DESC";
@@ -32,7 +35,10 @@ impl Snapshot<'_> {
     pub fn search(&self, filter: &Filter) -> Result<SearchResults> {
         let typed = filter.q.as_deref().unwrap_or("");
         if typed.len() > QUERY_BYTES {
-            return Err(Problem::invalid("q", format!("Search for at most {QUERY_BYTES} bytes: one line of the text is enough.")));
+            return Err(Problem::invalid(
+                "q",
+                format!("Search for at most {QUERY_BYTES} bytes: one line of the text is enough."),
+            ));
         }
         let query = Query::parse(typed);
         if query.is_empty() {
@@ -83,7 +89,8 @@ impl Snapshot<'_> {
     fn each_match(&self, expression: &str, before: i64, mut visit: impl FnMut(Match) -> Result<bool>) -> Result<()> {
         let is_member = self.reader.scopes().any(|scope| !scope.is_public());
         [PUBLIC].into_iter().chain(is_member.then_some(SCOPED)).try_for_each(|sql| {
-            self.db.each(sql, (expression, before), |row| self.readable_match(row.get(0)?)?.map_or(Ok(true), &mut visit))
+            self.db
+                .each(sql, (expression, before), |row| self.readable_match(row.get(0)?)?.map_or(Ok(true), &mut visit))
         })
     }
 
@@ -127,7 +134,9 @@ impl Snapshot<'_> {
 
     /// Findings whose titles share most of their words with `title`, closest first.
     pub fn similar_findings(&self, title: &str, except: Option<&PostId>) -> Result<Vec<FindingRow>> {
-        let telling = |title: &str| words(title).into_iter().filter(|word| !FILLER.contains(&word.as_str())).take(32).collect::<BTreeSet<_>>();
+        let telling = |title: &str| {
+            words(title).into_iter().filter(|word| !FILLER.contains(&word.as_str())).take(32).collect::<BTreeSet<_>>()
+        };
         let own = telling(title);
         if own.is_empty() {
             return Ok(Vec::new());
@@ -135,16 +144,20 @@ impl Snapshot<'_> {
         let any_word = own.iter().map(|word| format!("\"{HEADING}{word}\"")).collect::<Vec<_>>().join(" OR ");
         let (mut close, mut looked_at) = (Vec::new(), [0, 0]);
         within(TIME_LIMIT, || {
-            self.each_match(&format!("({any_word}) AND \"{HEADING}{HEADING}finding\""), i64::MAX, |Match { post, .. }| {
-                let count = &mut looked_at[usize::from(post.scope.is_public())];
-                *count += 1;
-                let other = telling(self.db.fields(&post)?.heading().unwrap_or(""));
-                let percent = 200 * own.intersection(&other).count() / (own.len() + other.len());
-                if percent >= 40 && Some(&post.id) != except {
-                    close.push((percent, post));
-                }
-                Ok(*count < SIMILAR_CANDIDATES)
-            })
+            self.each_match(
+                &format!("({any_word}) AND \"{HEADING}{HEADING}finding\""),
+                i64::MAX,
+                |Match { post, .. }| {
+                    let count = &mut looked_at[usize::from(post.scope.is_public())];
+                    *count += 1;
+                    let other = telling(self.db.fields(&post)?.heading().unwrap_or(""));
+                    let percent = 200 * own.intersection(&other).count() / (own.len() + other.len());
+                    if percent >= 40 && Some(&post.id) != except {
+                        close.push((percent, post));
+                    }
+                    Ok(*count < SIMILAR_CANDIDATES)
+                },
+            )
         })?;
         close.sort_by_key(|(percent, post)| std::cmp::Reverse((*percent, post.seq)));
         close.iter().take(SIMILAR_SHOWN).map(|(_, post)| self.finding_row(post)).collect()

@@ -59,7 +59,8 @@ impl Snapshot<'_> {
         self.db.each(sql, [first.seq], |row| {
             if self.reads_column(row, 1)? {
                 let mut repeats = None;
-                if let Some(outcome) = row.get::<_, Option<Verdict>>(2)?.filter(|&outcome| outcome != Verdict::Running) {
+                if let Some(outcome) = row.get::<_, Option<Verdict>>(2)?.filter(|&outcome| outcome != Verdict::Running)
+                {
                     if mark_repeats && !outcome.is_news_after(previous, row.get(3)?) {
                         repeats = Some((outcome, row.get(4)?));
                     }
@@ -76,21 +77,37 @@ impl Snapshot<'_> {
     }
 
     fn fold(&self, runs: &[Reply], before: &PostId) -> Result<Option<Fold>> {
-        let Some((first, (outcome, time))) = runs.first().and_then(|first| Some((first.seq, first.repeats?))) else { return Ok(None) };
+        let Some((first, (outcome, time))) = runs.first().and_then(|first| Some((first.seq, first.repeats?))) else {
+            return Ok(None);
+        };
         let times = runs.iter().filter_map(|run| run.repeats).map(|(_, time)| time);
         let (from, to) = times.fold((time, time), |(from, to), time| (from.min(time), to.max(time)));
-        Ok(Some(Fold { before: before.clone(), first: self.db.post_at(first)?.id, count: runs.len() as u32, outcome, from, to }))
+        Ok(Some(Fold {
+            before: before.clone(),
+            first: self.db.post_at(first)?.id,
+            count: runs.len() as u32,
+            outcome,
+            from,
+            to,
+        }))
     }
 
     fn backlinks(&self, first: &PostRow) -> Result<Vec<PostRef>> {
         let mut sources = Vec::<PostRow>::new();
-        self.db.each("SELECT source, target, scope FROM links WHERE thread = ? ORDER BY source DESC", [first.seq], |row| {
-            let seq = row.get(0)?;
-            if self.reads_column(row, 2)? && sources.last().is_none_or(|last| last.seq != seq) && self.readable_at(row.get(1)?)?.is_some() {
-                sources.extend(self.readable_at(seq)?);
-            }
-            Ok(sources.len() < BACKLINKS)
-        })?;
+        self.db.each(
+            "SELECT source, target, scope FROM links WHERE thread = ? ORDER BY source DESC",
+            [first.seq],
+            |row| {
+                let seq = row.get(0)?;
+                if self.reads_column(row, 2)?
+                    && sources.last().is_none_or(|last| last.seq != seq)
+                    && self.readable_at(row.get(1)?)?.is_some()
+                {
+                    sources.extend(self.readable_at(seq)?);
+                }
+                Ok(sources.len() < BACKLINKS)
+            },
+        )?;
         sources.iter().map(|source| Ok(self.reference(source)?.0)).collect()
     }
 

@@ -15,9 +15,15 @@ const PROBE_LASTS: Duration = Duration::from_secs(1);
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/openapi.json", |r| Ok(Reply::json(&openapi::document(&r.board.settings.url)))).slow().rests(Rests::OnThreads),
-        Route::get("/llms.txt", |r| Ok(Reply::text(GUIDE.replace("{{url}}", &r.board.settings.url)))).rests(Rests::OnThreads),
-        Route::get("/healthz", health).slow().rests(Rests::OnTheCaller).doc(Operation::new("health", "Fails when the database cannot be written")),
+        Route::get("/openapi.json", |r| Ok(Reply::json(&openapi::document(&r.board.settings.url))))
+            .slow()
+            .rests(Rests::OnThreads),
+        Route::get("/llms.txt", |r| Ok(Reply::text(GUIDE.replace("{{url}}", &r.board.settings.url))))
+            .rests(Rests::OnThreads),
+        Route::get("/healthz", health)
+            .slow()
+            .rests(Rests::OnTheCaller)
+            .doc(Operation::new("health", "Fails when the database cannot be written")),
     ]
 }
 

@@ -30,11 +30,19 @@ struct LogQuery {
 pub fn routes() -> Vec<Route> {
     let op = |id, summary, query| Operation::new(id, summary).query::<LogQuery>(query);
     vec![
-        Route::get("/log/key", |r| Ok(Reply::text(r.board.verifier_key() + "\n"))).doc(op("readLogKey", "The key that signs checkpoints", "")),
+        Route::get("/log/key", |r| Ok(Reply::text(r.board.verifier_key() + "\n"))).doc(op(
+            "readLogKey",
+            "The key that signs checkpoints",
+            "",
+        )),
         Route::get("/log/checkpoint", checkpoint).doc(op("readCheckpoint", "A C2SP signed checkpoint", "scope")),
-        Route::get("/log/entries", entries).slow().doc(op("listEntries", "A log's entries", "scope start limit").lists::<LogEntry>()),
-        Route::get("/log/inclusion", inclusion).doc(op("readInclusion", "An inclusion proof", "scope index size").gives::<Hashes>()),
-        Route::get("/log/consistency", consistency).doc(op("readConsistency", "A consistency proof", "scope from to").gives::<Hashes>()),
+        Route::get("/log/entries", entries)
+            .slow()
+            .doc(op("listEntries", "A log's entries", "scope start limit").lists::<LogEntry>()),
+        Route::get("/log/inclusion", inclusion)
+            .doc(op("readInclusion", "An inclusion proof", "scope index size").gives::<Hashes>()),
+        Route::get("/log/consistency", consistency)
+            .doc(op("readConsistency", "A consistency proof", "scope from to").gives::<Hashes>()),
     ]
 }
 
@@ -51,18 +59,26 @@ fn checkpoint(request: &Request) -> Result<Reply> {
 
 fn entries(request: &Request) -> Result<Reply> {
     of_log(request, |snapshot, scope, _, LogQuery { start, limit, .. }| {
-        Ok(Reply::json(&snapshot.log_entries(scope, start.unwrap_or(0), Filter { limit, ..Filter::default() }.page_size())?))
+        Ok(Reply::json(&snapshot.log_entries(
+            scope,
+            start.unwrap_or(0),
+            Filter { limit, ..Filter::default() }.page_size(),
+        )?))
     })
 }
 
 fn inclusion(request: &Request) -> Result<Reply> {
     of_log(request, |snapshot, scope, size, query| {
-        Ok(Reply::json(&Hashes { hashes: snapshot.inclusion(scope, query.index.unwrap_or(0), query.size.unwrap_or(size))? }))
+        Ok(Reply::json(&Hashes {
+            hashes: snapshot.inclusion(scope, query.index.unwrap_or(0), query.size.unwrap_or(size))?,
+        }))
     })
 }
 
 fn consistency(request: &Request) -> Result<Reply> {
     of_log(request, |snapshot, scope, size, query| {
-        Ok(Reply::json(&Hashes { hashes: snapshot.consistency(scope, query.from.unwrap_or(0), query.to.unwrap_or(size))? }))
+        Ok(Reply::json(&Hashes {
+            hashes: snapshot.consistency(scope, query.from.unwrap_or(0), query.to.unwrap_or(size))?,
+        }))
     })
 }

@@ -18,7 +18,8 @@ use crate::model::Result;
 use crate::store::Snapshot;
 
 pub fn routes() -> Vec<Route> {
-    let groups = [posts::routes, lists::routes, identities::routes, admin::routes, log::routes, files::routes, about::routes];
+    let groups =
+        [posts::routes, lists::routes, identities::routes, admin::routes, log::routes, files::routes, about::routes];
     groups.iter().flat_map(|routes| routes()).collect()
 }
 
@@ -28,7 +29,11 @@ impl Request {
     }
 
     /// A signed write. Whatever `prepare` finds wrong is told only after the request is known not to be a repeat.
-    pub(super) fn write<P, T>(&self, prepare: impl FnOnce() -> Result<P>, write: impl FnOnce(&mut Act, P) -> Result<T> + Send + 'static) -> Result<Reply>
+    pub(super) fn write<P, T>(
+        &self,
+        prepare: impl FnOnce() -> Result<P>,
+        write: impl FnOnce(&mut Act, P) -> Result<T> + Send + 'static,
+    ) -> Result<Reply>
     where
         P: Send + 'static,
         T: Serialize + DeserializeOwned + Send + 'static,
@@ -49,6 +54,7 @@ impl Request {
     }
 
     fn receipt(&self, receipt: &impl Serialize) -> Reply {
-        Reply::json(receipt).with_status(self.route.and_then(|route| route.operation.as_ref()).map_or(200, Operation::status))
+        Reply::json(receipt)
+            .with_status(self.route.and_then(|route| route.operation.as_ref()).map_or(200, Operation::status))
     }
 }

@@ -21,12 +21,19 @@ struct Which {
 pub fn routes() -> Vec<Route> {
     let op = Operation::new;
     let reads = [
-        Route::get("/api/v1/posts/{id}", |r| r.answer(|snapshot| snapshot.post(&r.parameter("id")?, r.query::<Which>()?.revision)))
-            .doc(op("readPost", "One post").query::<Which>("revision").gives::<PostView>()),
-        Route::get("/api/v1/posts/{id}/revisions", |r| r.answer(|snapshot| snapshot.revisions(&r.parameter("id")?).map(Page::from)))
-            .doc(op("listRevisions", "A post's history").lists::<RevisionSummary>()),
-        Route::get("/api/v1/posts/{id}/diff", diff).slow().doc(op("diff", "Two revisions compared").query::<Which>("from to").gives::<Diff>()),
-        Route::get("/api/v1/posts/{id}/cite", cite).doc(op("cite", "A reference pinned to a revision").query::<Which>("revision").gives::<Reference>()),
+        Route::get("/api/v1/posts/{id}", |r| {
+            r.answer(|snapshot| snapshot.post(&r.parameter("id")?, r.query::<Which>()?.revision))
+        })
+        .doc(op("readPost", "One post").query::<Which>("revision").gives::<PostView>()),
+        Route::get("/api/v1/posts/{id}/revisions", |r| {
+            r.answer(|snapshot| snapshot.revisions(&r.parameter("id")?).map(Page::from))
+        })
+        .doc(op("listRevisions", "A post's history").lists::<RevisionSummary>()),
+        Route::get("/api/v1/posts/{id}/diff", diff)
+            .slow()
+            .doc(op("diff", "Two revisions compared").query::<Which>("from to").gives::<Diff>()),
+        Route::get("/api/v1/posts/{id}/cite", cite)
+            .doc(op("cite", "A reference pinned to a revision").query::<Which>("revision").gives::<Reference>()),
         Route::get("/api/v1/posts/{id}/proof", |r| proof(r, None))
             .doc(op("readProof", "Who stands behind a revision").query::<Which>("revision").gives::<Proof>()),
         Route::get("/api/v1/posts/{id}/details/{detail}/proof", |r| proof(r, Some(r.parameter("detail")?)))
@@ -34,25 +41,34 @@ pub fn routes() -> Vec<Route> {
             .doc(op("readDetailProof", "Who stands behind a detail").query::<Which>("revision").gives::<Proof>()),
     ];
     let others = [
-        Route::get("/api/v1/posts/{id}/similar", similar).slow().doc(op("listSimilar", "Findings with a similar title").lists::<FindingRow>()),
+        Route::get("/api/v1/posts/{id}/similar", similar)
+            .slow()
+            .doc(op("listSimilar", "Findings with a similar title").lists::<FindingRow>()),
         Route::post("/api/v1/posts", |r| r.write(|| r.board.prepare(r.json()?), |act, post| act.publish(post)))
             .doc(op("publish", "Post").takes::<Post>().creates::<Receipt>()),
-        Route::post("/api/v1/preview", preview).doc(op("preview", "Show how a post would be split, and store nothing").takes::<Post>().gives::<Preview>()),
-        Route::post("/api/v1/posts/{id}/revisions", revise).doc(op("revise", "Revise a post").takes::<Post>().creates::<Receipt>()),
+        Route::post("/api/v1/preview", preview)
+            .doc(op("preview", "Show how a post would be split, and store nothing").takes::<Post>().gives::<Preview>()),
+        Route::post("/api/v1/posts/{id}/revisions", revise)
+            .doc(op("revise", "Revise a post").takes::<Post>().creates::<Receipt>()),
         Route::post("/api/v1/posts/{id}/withdraw", |r| r.write_to("id", |act, id, body| act.withdraw(id, body)))
             .doc(op("withdraw", "Erase a post and leave a tombstone").takes::<Withdraw>().gives::<Receipt>()),
         Route::post("/api/v1/posts/{id}/release", |r| r.write_to("id", |act, id, body| act.release(id, body)))
             .doc(op("release", "Make a public copy of a scoped post").takes::<Release>().creates::<Receipt>()),
-        Route::post("/api/v1/posts/{id}/restrict", |r| r.write_to("id", |act, id, body| act.restrict(id, body)))
-            .doc(op("restrict", "Withdraw a public post and make a scoped copy").takes::<Restrict>().creates::<Receipt>()),
-        Route::post("/api/v1/details", |r| r.write(|| r.board.prepare_detail(r.json()?), |act, detail| act.add_detail(detail)))
-            .with_files()
-            .doc(op("addDetail", "Send a detail for a post to embed").takes::<Detail>().creates::<DetailReceipt>()),
+        Route::post("/api/v1/posts/{id}/restrict", |r| r.write_to("id", |act, id, body| act.restrict(id, body))).doc(
+            op("restrict", "Withdraw a public post and make a scoped copy").takes::<Restrict>().creates::<Receipt>(),
+        ),
+        Route::post("/api/v1/details", |r| {
+            r.write(|| r.board.prepare_detail(r.json()?), |act, detail| act.add_detail(detail))
+        })
+        .with_files()
+        .doc(op("addDetail", "Send a detail for a post to embed").takes::<Detail>().creates::<DetailReceipt>()),
         Route::post("/api/v1/details/{detail}/revisions", revise_detail)
             .with_files()
             .doc(op("reviseDetail", "Revise a detail").takes::<Detail>().creates::<DetailReceipt>()),
-        Route::post("/api/v1/details/{detail}/withdraw", |r| r.write_to("detail", |act, id, body| act.withdraw_detail(id, body)))
-            .doc(op("withdrawDetail", "Erase one detail").takes::<WithdrawDetail>().gives::<DetailReceipt>()),
+        Route::post("/api/v1/details/{detail}/withdraw", |r| {
+            r.write_to("detail", |act, id, body| act.withdraw_detail(id, body))
+        })
+        .doc(op("withdrawDetail", "Erase one detail").takes::<WithdrawDetail>().gives::<DetailReceipt>()),
     ];
     reads.into_iter().map(|route| route.rests(Rests::OnThreads)).chain(others).collect()
 }
@@ -63,7 +79,8 @@ fn diff(request: &Request) -> Result<Reply> {
 }
 
 fn cite(request: &Request) -> Result<Reply> {
-    request.answer(|snapshot| request.board.cite(snapshot, &request.parameter("id")?, request.query::<Which>()?.revision))
+    request
+        .answer(|snapshot| request.board.cite(snapshot, &request.parameter("id")?, request.query::<Which>()?.revision))
 }
 
 fn proof(request: &Request, detail: Option<DetailId>) -> Result<Reply> {

@@ -68,7 +68,10 @@ impl Caller {
     }
 
     pub fn private_pem(&self) -> String {
-        KeypairBytes { secret_key: self.key().to_bytes(), public_key: None }.to_pkcs8_pem(LineEnding::LF).unwrap().to_string()
+        KeypairBytes { secret_key: self.key().to_bytes(), public_key: None }
+            .to_pkcs8_pem(LineEnding::LF)
+            .unwrap()
+            .to_string()
     }
 
     pub fn thumbprint(&self) -> String {
@@ -101,7 +104,8 @@ impl Caller {
         if !body.is_empty() {
             covered.push(("content-digest", format!("sha-256=:{}:", BASE64_STANDARD.encode(Sha256::digest(body)))));
         }
-        let parameters = format!(";created={};keyid=\"{}\";nonce=\"{}\"", self.now(), self.thumbprint(), fastrand::u64(..));
+        let parameters =
+            format!(";created={};keyid=\"{}\";nonce=\"{}\"", self.now(), self.thumbprint(), fastrand::u64(..));
         self.sign(request, &covered, &parameters)
     }
 
@@ -117,7 +121,9 @@ impl Caller {
             }
         }
         let signature = self.key().sign(format!("{base}\"@signature-params\": {input}").as_bytes());
-        request.header("signature-input", &format!("test={input}")).header("signature", &format!("test=:{}:", BASE64_STANDARD.encode(signature.to_bytes())))
+        request
+            .header("signature-input", &format!("test={input}"))
+            .header("signature", &format!("test=:{}:", BASE64_STANDARD.encode(signature.to_bytes())))
     }
 
     pub fn get(&self, path: &str) -> Answer {
@@ -140,7 +146,12 @@ impl Caller {
     #[track_caller]
     pub fn listed(&self, path: &str, field: &str) -> Vec<String> {
         let list = self.read(path);
-        list["items"].as_array().unwrap().iter().map(|item| item[field].as_str().map_or_else(|| item[field].to_string(), String::from)).collect()
+        list["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item[field].as_str().map_or_else(|| item[field].to_string(), String::from))
+            .collect()
     }
 
     pub fn posting(&self, path: &str, body: &Value) -> Request {

@@ -183,7 +183,9 @@ impl TestBoard {
 
     pub fn agent(&self, handle: &str, operator: &str, invite: &[&str]) -> Caller {
         let caller = self.stranger(handle);
-        caller.join(&self.invite(invite), json!({"kind": "agent", "operator": operator, "model": "example-model-1"})).expect(201);
+        caller
+            .join(&self.invite(invite), json!({"kind": "agent", "operator": operator, "model": "example-model-1"}))
+            .expect(201);
         caller
     }
 
