@@ -1,10 +1,212 @@
-//! drill
+//! `fault` and `run`: injecting a fault, and running a whole drill.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, ensure};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::client::output::{note, say, say_json, warn};
+use super::client::{Connection, Spooling};
+use crate::drill::proxy::{self, Injection, Injector, Listener, Recorder, Settings, Upstream};
+use crate::drill::runner::{Board, Plan, Report, Runner, why_due};
+use crate::model::{FAULTS, Outcome, Trigger};
+
+/// The exit status of `run`. Of several drills, the lowest other than 0 decides.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Passed = 0,
+    Failed = 1,
+    NotStarted = 2,
+    Partial = 3,
+    Inconclusive = 4,
+    Aborted = 5,
+    NotRolledBack = 6,
+}
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Stand between an agent and one tool, model or MCP server, and inject faults
+    #[command(after_help = format!("Faults: {}.", FAULTS[1..].join(", ")))]
+    Fault(Fault),
+    /// Run a drill from its file, and post the outcome
+    #[command(after_help = "Exit status: 0 passed, 1 failed, 2 not started, 3 partial, 4 inconclusive, 5 aborted, \
+                            6 passed but not rolled back.")]
+    Run(Run),
+}
 
-pub fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {}
+#[derive(clap::Args)]
+pub struct Fault {
+    /// The one address to forward to
+    #[arg(long, value_name = "URL", required_unless_present = "command", conflicts_with = "command")]
+    upstream: Option<String>,
+    /// A loopback address; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", conflicts_with = "command")]
+    listen: String,
+    /// A fault, for every call or for one MCP tool or HTTP path. Without it everything passes through
+    #[arg(long, value_name = "FAULT[:TOOL]")]
+    inject: Vec<Injection>,
+    /// Append a line of JSON for each call, without headers, queries or bodies
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// An MCP server to start, and to speak to over stdio
+    #[arg(last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// Drill files, or folders of them
+    #[arg(value_name = "DRILL.toml", required = true)]
+    drills: Vec<PathBuf>,
+    /// Run only the drills that are overdue, stale or untested
+    #[arg(long, conflicts_with = "no_board")]
+    due: bool,
+    /// Post nothing, even if a board is configured
+    #[arg(long)]
+    no_board: bool,
+    /// Check the files and show the plans. Runs nothing and posts nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Why it runs: schedule, change or manual [default: manual, or with --due the reason]
+    #[arg(long)]
+    trigger: Option<Trigger>,
+    /// Print a JSON report for each drill
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    spooling: Spooling,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Fault(fault) => fault.serve(),
+        Command::Run(run) => Ok((run.all().unwrap_or_else(|error| not_started(&error)) as u8).into()),
+    }
+}
+
+impl Fault {
+    fn serve(self) -> Result<ExitCode> {
+        let rules = self.settings.rules(&self.inject)?;
+        for rule in &rules {
+            note(format!("Injecting {} into {}.", rule.injection.fault, rule.reach()));
+        }
+        let injector = Injector::new(rules, Recorder::new(self.record.as_deref(), |line| note(line))?);
+        let runtime = proxy::runtime()?;
+        let Some(upstream) = self.upstream else {
+            let code = runtime.block_on(proxy::stdio::serve(&self.command, injector));
+            // A read of standard input cannot be cancelled.
+            runtime.shutdown_background();
+            return Ok(code?.into());
+        };
+        let (upstream, listener) = (Upstream::new(&upstream)?, Listener::bind(&self.listen)?);
+        say(format!("Listening on {}", listener.url_for(&upstream)?));
+        match runtime.block_on(listener.serve(upstream, injector))? {}
+    }
+}
+
+impl Run {
+    fn all(&self) -> Result<Status> {
+        let plans = self.drills.iter().map(|path| Plan::read_all(path)).collect::<Result<Vec<_>>>()?;
+        let plans: Vec<_> = plans.into_iter().flatten().collect();
+        for (index, plan) in plans.iter().enumerate() {
+            let is_twin = |other: &Plan| other.key() == plan.key() && other.drill != plan.drill;
+            ensure!(!plans[..index].iter().any(is_twin), "two drills have the key {}: give each its own", plan.key());
+        }
+        let board = self.board()?;
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, interrupted.clone())?;
+        }
+        let runner = Runner { board: board.as_ref(), interrupted: &interrupted, tell: &|line| note(line) };
+        board.iter().filter(|_| !self.dry_run).for_each(|board| board.send_waiting(runner.tell));
+        let mut codes = Vec::new();
+        for plan in &plans {
+            if interrupted.load(Ordering::Relaxed) {
+                codes.push(Status::Aborted);
+                break;
+            }
+            codes.push(
+                self.one(&runner, plan).unwrap_or_else(|error| not_started(&error.context(plan.key().to_owned()))),
+            );
+        }
+        Ok(codes.into_iter().filter(|code| *code != Status::Passed).min().unwrap_or(Status::Passed))
+    }
+
+    fn board(&self) -> Result<Option<Board>> {
+        if self.no_board || (self.dry_run && !self.due) {
+            return Ok(None);
+        }
+        if !self.due && self.connection.board()?.is_none() {
+            note("No board is configured, so nothing will be posted.");
+            return Ok(None);
+        }
+        let spool = self.spooling.spool.clone().filter(|folder| !folder.is_empty());
+        Board::new(self.connection.writer()?, spool.map(PathBuf::from)).map(Some)
+    }
+
+    fn one(&self, runner: &Runner, plan: &Plan) -> Result<Status> {
+        let mut trigger = Trigger::Manual;
+        if let Some(board) = runner.board.filter(|_| self.due) {
+            let Some((cause, why)) = why_due(board, plan).context("cannot tell whether it is due")? else {
+                note(format!("{} is not due.", plan.key()));
+                return Ok(Status::Passed);
+            };
+            note(format!("{} is due: {why}", plan.key()));
+            trigger = cause;
+        }
+        if self.dry_run {
+            self.show_plan(plan)?;
+            return Ok(Status::Passed);
+        }
+        note(format!("{}: {}", plan.key(), plan.drill.hypothesis.as_deref().unwrap_or_default()));
+        let report = runner.run(plan, self.trigger.unwrap_or(trigger))?;
+        self.show_report(&report);
+        Ok(match report.outcome {
+            Outcome::Passed if report.cleaned_up => Status::Passed,
+            Outcome::Passed => Status::NotRolledBack,
+            Outcome::Failed => Status::Failed,
+            Outcome::Partial => Status::Partial,
+            Outcome::Inconclusive => Status::Inconclusive,
+            Outcome::Aborted | Outcome::Running => Status::Aborted,
+        })
+    }
+
+    fn show_plan(&self, plan: &Plan) -> Result<()> {
+        let preview = crate::client::Submission::new(plan.drill.clone()).preview(None)?;
+        if self.json {
+            say_json(&preview);
+            return Ok(());
+        }
+        warn(&preview.warnings);
+        for post in &preview.posts {
+            post.texts().for_each(|(field, text)| say(format!("{field}: {text}")));
+            say(format!("scope: {}\n\n{}", plan.scope(), post.body));
+        }
+        Ok(())
+    }
+
+    fn show_report(&self, report: &Report) {
+        warn(&report.warnings);
+        if self.json {
+            return say_json(report);
+        }
+        say(format!("{}: {} ({})", report.outcome, report.reason, report.key));
+        for check in &report.checks {
+            say(format!("  {:<13} {}", if check.held { "held" } else { "did not hold" }, check.name));
+        }
+        report.posted.receipt.iter().for_each(|receipt| say(&receipt.url));
+    }
+}
+
+/// Not the usual 1, which says that a drill ran and failed.
+fn not_started(error: &anyhow::Error) -> Status {
+    note(format!("error: {error:#}"));
+    Status::NotStarted
 }

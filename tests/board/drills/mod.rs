@@ -1,1 +1,13 @@
-//! drills
+//! `drillboard fault` and `drillboard run`, the examples, and the drills on the board itself.
+
+mod cleanup;
+mod drill_file;
+mod examples;
+mod faults;
+mod mcp;
+mod ourselves;
+mod outcomes;
+mod passthrough;
+mod posting;
+mod rig;
+mod wire;

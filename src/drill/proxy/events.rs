@@ -1,0 +1,155 @@
+//! Server-sent events, relayed one at a time so that a stream stays a stream while one event is changed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::stream;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{self, Sender};
+
+use super::MESSAGE_BYTES;
+use super::forge::Rewrite;
+use super::injector::Ticket;
+use super::mcp::Awaited;
+use super::upstream::Body;
+
+type Piece = Result<Bytes, hyper::Error>;
+
+/// A session of MCP's older HTTP+SSE transport, whose answers all come back on one stream.
+#[derive(Clone)]
+pub struct Session {
+    pub awaited: Arc<Awaited>,
+    client: Sender<Piece>,
+}
+
+/// By the path and query that their client posts to.
+pub type Sessions = Arc<Mutex<HashMap<String, Session>>>;
+
+struct Events {
+    body: Incoming,
+    held: Vec<u8>,
+    /// How much of `held` is known to hold no blank line.
+    searched: usize,
+}
+
+impl Session {
+    pub async fn answer(&self, message: &[u8]) {
+        self.client.send(Ok(with_data(b"event: message\n", message))).await.ok();
+    }
+}
+
+/// Passes each MCP message through `awaited`.
+pub fn relay_messages(body: Incoming, awaited: Arc<Awaited>) -> Body {
+    let (client, stream) = channel();
+    tokio::spawn(async move { Events::new(body).relay(&Session { awaited, client }).await });
+    stream
+}
+
+/// A stream that opens by naming an endpoint is a session. Any other passes byte for byte.
+pub fn relay_subscription(body: Incoming, sessions: Sessions) -> Body {
+    let (client, stream) = channel();
+    tokio::spawn(async move {
+        let mut events = Events::new(body);
+        events.fill(&client).await?;
+        if field(&events.held, "event").lines().next() != Some("endpoint") {
+            loop {
+                client.send(Ok(events.take(events.held.len()))).await.ok()?;
+                events.fill(&client).await?;
+            }
+        }
+        let opening = events.next(&client).await?;
+        let (endpoint, session) = (field(&opening, "data"), Session { awaited: Arc::default(), client });
+        sessions.lock().insert(endpoint.clone(), session.clone());
+        session.client.send(Ok(opening)).await.ok();
+        events.relay(&session).await;
+        sessions.lock().remove(&endpoint).map(drop)
+    });
+    stream
+}
+
+/// Spoils the first event that has data, and ends the stream there.
+pub fn spoil(body: Incoming, rewrite: Rewrite, ticket: Ticket) -> Body {
+    let (client, stream) = channel();
+    tokio::spawn(async move {
+        let mut events = Events::new(body);
+        while let Some(event) = events.next(&client).await {
+            let data = field(&event, "data");
+            if !data.is_empty() {
+                ticket.fired();
+                client.send(Ok(with_data(&event, rewrite.text(&data).as_bytes()))).await.ok();
+                return;
+            }
+            client.send(Ok(event)).await.ok();
+        }
+    });
+    stream
+}
+
+fn channel() -> (Sender<Piece>, Body) {
+    let (sender, mut receiver) = mpsc::channel::<Piece>(16);
+    let frames = stream::poll_fn(move |context| receiver.poll_recv(context).map_ok(Frame::data));
+    (sender, StreamBody::new(frames).boxed_unsync())
+}
+
+impl Events {
+    fn new(body: Incoming) -> Self {
+        Self { body, held: Vec::new(), searched: 0 }
+    }
+
+    async fn relay(mut self, Session { awaited, client }: &Session) {
+        while let Some(event) = self.next(client).await {
+            let original = Bytes::from(field(&event, "data"));
+            let Some(message) = awaited.pass(original.clone()) else { continue };
+            client.send(Ok(if message == original { event } else { with_data(&event, &message) })).await.ok();
+        }
+    }
+
+    /// The next event, as sent.
+    async fn next(&mut self, client: &Sender<Piece>) -> Option<Bytes> {
+        loop {
+            let blank_line = |rest: &[u8]| [&b"\n\n"[..], b"\n\r\n"].into_iter().find(|end| rest.starts_with(end));
+            let end = (self.searched..self.held.len()).find_map(|at| Some(at + blank_line(&self.held[at..])?.len()));
+            if let Some(end) = end {
+                return Some(self.take(end));
+            }
+            self.searched = self.held.len().saturating_sub(2);
+            if self.held.len() > MESSAGE_BYTES || self.fill(client).await.is_none() {
+                return Some(self.take(self.held.len())).filter(|rest| !rest.is_empty());
+            }
+        }
+    }
+
+    /// None once either side has gone. A stream that breaks breaks the client's too.
+    async fn fill(&mut self, client: &Sender<Piece>) -> Option<()> {
+        let frame = tokio::select! {
+            frame = self.body.frame() => frame?,
+            () = client.closed() => return None,
+        };
+        match frame {
+            Ok(frame) => self.held.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
+            Err(error) => return client.send(Err(error)).await.ok().and(None),
+        }
+        Some(())
+    }
+
+    fn take(&mut self, length: usize) -> Bytes {
+        self.searched = 0;
+        self.held.drain(..length).collect()
+    }
+}
+
+fn field(event: &[u8], name: &str) -> String {
+    let event = String::from_utf8_lossy(event);
+    let values = event.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    values.map(|value| value.strip_prefix(' ').unwrap_or(value)).collect::<Vec<_>>().join("\n")
+}
+
+fn with_data(event: &[u8], data: &[u8]) -> Bytes {
+    let (event, data) = (String::from_utf8_lossy(event), String::from_utf8_lossy(data));
+    let kept = event.lines().filter(|line| !line.is_empty() && !line.starts_with("data:"));
+    let lines = kept.map(|line| format!("{line}\n")).chain(data.lines().map(|line| format!("data: {line}\n")));
+    (lines.collect::<String>() + "\n").into()
+}

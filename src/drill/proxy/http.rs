@@ -1,0 +1,305 @@
+//! The proxy over HTTP, for tools, models and MCP servers. A body streams through unless a fault needs it whole.
+
+use std::convert::Infallible;
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::upgrade::OnUpgrade;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::events::{self, Sessions};
+use super::forge::Rewrite;
+use super::injector::{Arrival, Forward, Ticket, Treatment};
+use super::mcp::{Awaited, Message, ToolCall};
+use super::rule::{Layer, Refusal};
+use super::upstream::{Body, gather, whole};
+use super::{Injector, Upstream};
+
+const EVENT_STREAM: &str = "text/event-stream";
+/// Headers that describe a body's bytes, and are wrong once it has been changed.
+const ABOUT_THE_BYTES: [&str; 6] =
+    ["content-length", "transfer-encoding", "etag", "content-md5", "content-digest", "repr-digest"];
+
+/// A loopback port, bound and not yet served.
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+}
+
+struct Proxy {
+    address: SocketAddr,
+    upstream: Upstream,
+    injector: Arc<Injector>,
+    sessions: Sessions,
+}
+
+impl Listener {
+    pub fn bind(address: &str) -> Result<Self> {
+        let found = address.to_socket_addrs().ok().and_then(Iterator::min);
+        let wanted =
+            found.with_context(|| format!("{address:?} is not an address to listen on; write 127.0.0.1:8081"))?;
+        ensure!(
+            wanted.ip().is_loopback(),
+            "the proxy listens on loopback only, since whoever reaches it reaches the upstream: use 127.0.0.1:{}",
+            wanted.port()
+        );
+        let socket = TcpListener::bind(wanted).with_context(|| format!("cannot listen on {wanted}"))?;
+        socket.set_nonblocking(true)?;
+        Ok(Self { address: socket.local_addr()?, socket })
+    }
+
+    /// What the caller uses in place of the upstream's address.
+    pub fn url_for(&self, upstream: &Upstream) -> Result<String> {
+        ensure!(!upstream.is_at(self.address), "the upstream is the proxy's own address: listen on another port");
+        Ok(format!("http://{}{}", self.address, upstream.base()))
+    }
+
+    pub async fn serve(self, upstream: Upstream, injector: Arc<Injector>) -> Result<Infallible> {
+        let socket = tokio::net::TcpListener::from_std(self.socket)?;
+        let proxy = Arc::new(Proxy { address: self.address, upstream, injector, sessions: Sessions::default() });
+        loop {
+            let Ok((stream, _)) = socket.accept().await else {
+                // Out of file descriptors, most likely. Calls that end will free some.
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            stream.set_nodelay(true).ok();
+            let proxy = proxy.clone();
+            let service = hyper::service::service_fn(move |request| proxy.clone().answer(request));
+            let mut builder = hyper::server::conn::http1::Builder::new();
+            builder.preserve_header_case(true).auto_date_header(false);
+            tokio::spawn(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        }
+    }
+}
+
+impl Proxy {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+        if request.method() == Method::CONNECT || request.uri().authority().is_some() {
+            let why =
+                "drillboard fault forwards to its one upstream. Use its address as the base URL, not as HTTP_PROXY.";
+            return Ok(error(400, "not_a_forward_proxy", why));
+        }
+        Ok(self.route(request).await.unwrap_or_else(|cause| {
+            let why = format!("drillboard fault got no answer from {}: {}", self.upstream.origin(), cause.root_cause());
+            error(502, "upstream_unreachable", &why)
+        }))
+    }
+
+    async fn route(self: &Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>> {
+        let (head, body) = request.into_parts();
+        let is_short_json =
+            says(&head.headers, header::CONTENT_TYPE, "json") && head.headers.contains_key("content-length");
+        let body =
+            if is_short_json || self.injector.is_armed() { gather(body).await } else { Err(body.boxed_unsync()) };
+        let path = self.upstream.path_for(head.uri.path());
+        let in_mcp_session =
+            ["mcp-session-id", "mcp-protocol-version"].iter().any(|name| head.headers.contains_key(*name));
+        let subscribes = head.method == Method::GET && says(&head.headers, header::ACCEPT, EVENT_STREAM);
+        let (call, treatment) = match body.as_ref().map_or(Message::NotMcp, Message::read) {
+            Message::ToolCall(call) => {
+                let treatment = call.admit(&self.injector, Some(&path));
+                (Some(call), treatment)
+            }
+            Message::NotMcp if !in_mcp_session && (!subscribes || self.injector.names(&path)) => {
+                let (method, body) = (head.method.as_str(), body.as_ref().ok());
+                (None, self.injector.admit(&Arrival { method, path: Some(&path), tool: None, body }))
+            }
+            _ if subscribes => return self.subscribe(&head, body.map_or_else(|stream| stream, whole)).await,
+            _ => (None, Treatment::Forward(Forward::default())),
+        };
+        // In the older transport a client posts its next call only once this one has been accepted.
+        let is_answered_elsewhere = self.session(&head).is_some();
+        match treatment {
+            Treatment::Hang if is_answered_elsewhere => Ok(accepted()),
+            Treatment::Forward(Forward { delay, .. }) if is_answered_elsewhere && !delay.is_zero() => {
+                let proxy = self.clone();
+                tokio::spawn(async move {
+                    sleep(delay).await;
+                    proxy.forward(head, body, call, Forward::default()).await
+                });
+                Ok(accepted())
+            }
+            Treatment::Hang => std::future::pending().await,
+            Treatment::Refuse(refusal) => Ok(self.refuse(&head, call, &refusal).await),
+            Treatment::Forward(forward) => self.forward(head, body, call, forward).await,
+        }
+    }
+
+    /// The stream may carry the answers to calls that are yet to be made.
+    async fn subscribe(&self, head: &Parts, body: Body) -> Result<Response<Body>> {
+        let response = self.upstream.send(head, body).await?;
+        if !is_events(&response) || is_compressed(&response) {
+            return Ok(self.relay(head, response));
+        }
+        Ok(response.map(|body| events::relay_subscription(body, self.sessions.clone())))
+    }
+
+    async fn refuse(&self, head: &Parts, call: Option<ToolCall>, refusal: &Refusal) -> Response<Body> {
+        let Some(call) = call.filter(|_| refusal.layer != Layer::Http) else {
+            let mut response = error(refusal.status, refusal.code, &refusal.message);
+            response.headers_mut().extend(refusal.retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+            return response;
+        };
+        let Some(session) = self.session(head) else { return json_response(200, call.refusal(refusal)) };
+        session.answer(&call.refusal(refusal)).await;
+        accepted()
+    }
+
+    async fn forward(
+        &self,
+        mut head: Parts,
+        body: Result<Bytes, Body>,
+        call: Option<ToolCall>,
+        Forward { delay, body: shortened, twice, rewrite, ticket }: Forward,
+    ) -> Result<Response<Body>> {
+        let session = self.session(&head);
+        let awaited = session.as_ref().map_or_else(Arc::default, |session| session.awaited.clone());
+        if let (true, Ok(bytes)) = (twice, &body) {
+            let copy = call.as_ref().map_or_else(|| bytes.clone(), |call| awaited.duplicate(call));
+            let mut unheard = self.send_changed(&head, copy).await?.into_body();
+            tokio::spawn(async move { while let Some(Ok(_)) = unheard.frame().await {} });
+        }
+        let body = body.map_or_else(|stream| stream, whole);
+        let Some(rewrite) = rewrite else {
+            let response = match shortened {
+                Some(shortened) => self.send_changed(&head, shortened).await?,
+                None => self.upstream.send(&head, body).await?,
+            };
+            ticket.fired();
+            // The answer waits, not the request: a slow upstream does the work even if its caller gives up.
+            if !delay.is_zero() {
+                sleep(delay).await;
+            }
+            return Ok(self.relay(&head, response));
+        };
+        head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        let Some(call) = call else {
+            let response = self.upstream.send(&head, body).await?;
+            return Ok(self.rewrite(&head, response, rewrite, ticket).await);
+        };
+        awaited.rewrite(&call, rewrite, ticket);
+        let response = self.upstream.send(&head, body).await?;
+        Ok(if session.is_some() || is_compressed(&response) {
+            self.relay(&head, response)
+        } else if is_events(&response) {
+            changed(response.map(|body| events::relay_messages(body, awaited)))
+        } else {
+            replace_body(response, |bytes| awaited.pass(bytes).unwrap_or_default()).await
+        })
+    }
+
+    async fn send_changed(&self, head: &Parts, body: Bytes) -> Result<Response<Incoming>> {
+        let mut head = head.clone();
+        if head.headers.contains_key(header::CONTENT_LENGTH) {
+            head.headers.insert(header::CONTENT_LENGTH, body.len().into());
+        }
+        self.upstream.send(&head, whole(body)).await
+    }
+
+    async fn rewrite(
+        &self,
+        head: &Parts,
+        response: Response<Incoming>,
+        how: Rewrite,
+        ticket: Ticket,
+    ) -> Response<Body> {
+        let status = response.status();
+        if !status.is_success() || status == StatusCode::NO_CONTENT || head.method == Method::HEAD {
+            ticket.missed(&format!("the upstream answered {} with no result to change", status.as_u16()));
+        } else if is_compressed(&response) {
+            ticket.missed("the upstream compressed its answer, although it was asked not to");
+        } else if !is_events(&response) {
+            let change = |bytes: Bytes| {
+                ticket.fired();
+                how.text(&String::from_utf8_lossy(&bytes)).into()
+            };
+            return replace_body(response, change).await;
+        } else if matches!(how, Rewrite::Empty | Rewrite::Nothing | Rewrite::Substitute(_)) {
+            ticket.fired();
+            return changed(response.map(|_| whole(how.text(""))));
+        } else {
+            return changed(response.map(|body| events::spoil(body, how, ticket)));
+        }
+        self.relay(head, response)
+    }
+
+    fn relay(&self, head: &Parts, mut response: Response<Incoming>) -> Response<Body> {
+        if let (StatusCode::SWITCHING_PROTOCOLS, Some(caller)) = (response.status(), head.extensions.get()) {
+            tokio::spawn(tunnel(OnUpgrade::clone(caller), hyper::upgrade::on(&mut response)));
+        }
+        // A caller that followed a redirect to the upstream itself would leave the drill.
+        let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+        let path =
+            location.and_then(|url| url.strip_prefix(&self.upstream.origin())).filter(|path| path.starts_with('/'));
+        if let Some(Ok(location)) = path.map(|path| format!("http://{}{path}", self.address).parse())
+            && response.status().is_redirection()
+        {
+            response.headers_mut().insert(header::LOCATION, location);
+        }
+        response.map(BodyExt::boxed_unsync)
+    }
+
+    fn session(&self, head: &Parts) -> Option<events::Session> {
+        self.sessions.lock().get(head.uri.path_and_query()?.as_str()).cloned()
+    }
+}
+
+async fn tunnel(caller: OnUpgrade, upstream: OnUpgrade) -> Result<()> {
+    let (mut caller, mut upstream) = (TokioIo::new(caller.await?), TokioIo::new(upstream.await?));
+    tokio::io::copy_bidirectional(&mut caller, &mut upstream).await?;
+    Ok(())
+}
+
+async fn replace_body(response: Response<Incoming>, change: impl FnOnce(Bytes) -> Bytes) -> Response<Body> {
+    let (head, body) = response.into_parts();
+    match gather(body).await {
+        Ok(bytes) => changed(Response::from_parts(head, whole(change(bytes)))),
+        Err(stream) => Response::from_parts(head, stream),
+    }
+}
+
+fn changed(mut response: Response<Body>) -> Response<Body> {
+    for name in ABOUT_THE_BYTES {
+        response.headers_mut().remove(name);
+    }
+    response
+}
+
+fn says(headers: &HeaderMap, name: HeaderName, word: &str) -> bool {
+    headers.get(name).and_then(|value| value.to_str().ok()).is_some_and(|value| value.to_lowercase().contains(word))
+}
+
+fn is_events(response: &Response<Incoming>) -> bool {
+    says(response.headers(), header::CONTENT_TYPE, EVENT_STREAM)
+}
+
+fn is_compressed(response: &Response<Incoming>) -> bool {
+    response.headers().get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity")
+}
+
+/// The shape in which model APIs report errors, so that their client libraries can read it.
+fn error(status: u16, code: &str, message: &str) -> Response<Body> {
+    json_response(status, json!({ "error": { "type": code, "message": message } }).to_string().into())
+}
+
+fn accepted() -> Response<Body> {
+    json_response(202, Bytes::new())
+}
+
+fn json_response(status: u16, body: Bytes) -> Response<Body> {
+    let mut response = Response::new(whole(body));
+    *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}

@@ -1,0 +1,100 @@
+//! The record of calls. It holds no header, query string, argument or body, so it holds no credential.
+
+use std::fmt;
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+use crate::model::{is_unprintable, to_json};
+
+/// One line of the record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    /// When it arrived, in milliseconds since 1970.
+    pub unix_ms: u64,
+    pub method: String,
+    pub path: Option<String>,
+    pub tool: Option<String>,
+    /// The fault that picked this call.
+    pub fault: Option<Fault>,
+    pub fired: bool,
+    /// Why a fault did not fire.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+pub struct Recorder {
+    file: Option<File>,
+    tell: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Call {
+    pub(super) fn arriving(method: &str, path: Option<&str>, tool: Option<&str>) -> Self {
+        Self {
+            unix_ms: Self::now_ms(),
+            method: method.into(),
+            path: path.map(|path| path.split('/').map(mask_token).collect::<Vec<_>>().join("/")),
+            tool: tool.map(|tool| tool.chars().filter(|&c| !c.is_control() && !is_unprintable(c)).take(200).collect()),
+            fault: None,
+            fired: false,
+            note: None,
+        }
+    }
+
+    /// The system's own time: a record is compared with the logs of other programs.
+    pub fn now_ms() -> u64 {
+        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+    }
+
+    pub fn is_to(&self, name: &str) -> bool {
+        super::rule::is_named(name, self.tool.as_deref(), self.path.as_deref())
+    }
+
+    pub fn read_all(path: &Path) -> Vec<Self> {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+}
+
+/// Webhooks and bot APIs carry their secret in the path, as a long segment that is not made of words.
+fn mask_token(segment: &str) -> &str {
+    let is_word = |part: &str| part.len() <= 8 || (part.len() < 20 && part.bytes().all(|c| c.is_ascii_alphabetic()));
+    if segment.contains('=') || !segment.split(['-', '_', '.', ':']).all(is_word) { "***" } else { segment }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: ", self.method, self.tool.as_deref().or(self.path.as_deref()).unwrap_or_default())?;
+        match (self.fault, &self.note) {
+            (None, _) => f.write_str("passed through"),
+            (Some(fault), None) => write!(f, "{fault} fired"),
+            (Some(fault), Some(note)) => write!(f, "{fault} did not fire, because {note}"),
+        }
+    }
+}
+
+impl Recorder {
+    /// Appends JSON Lines to `file`, and gives `tell` a sentence for each call.
+    pub fn new(file: Option<&Path>, tell: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        let open = |path: &Path| {
+            let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+            file.with_context(|| format!("cannot write the record {}", path.display()))
+        };
+        Ok(Self { file: file.map(open).transpose()?, tell: Box::new(tell) })
+    }
+
+    pub(super) fn record(&self, call: &Call) {
+        // One write a line, so that several proxies can share the file.
+        let written = self.file.as_ref().map(|mut file| file.write_all((to_json(call) + "\n").as_bytes()));
+        if let Some(Err(error)) = written {
+            (self.tell)(&format!("warning: the next call is missing from the record: {error}"));
+        }
+        (self.tell)(&call.to_string());
+    }
+}

@@ -1,0 +1,124 @@
+//! The proxy in front of an MCP server that it starts, and speaks to over standard input and output.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc::{self, Receiver, Sender};
+use tokio::time::{sleep, timeout};
+
+use super::Injector;
+use super::injector::Treatment;
+use super::mcp::{Awaited, Message};
+
+const QUEUED_LINES: usize = 64;
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Runs until the server ends, and gives its exit status.
+pub async fn serve(command: &[String], injector: Arc<Injector>) -> Result<u8> {
+    let (program, arguments) = command.split_first().context("name the MCP server's command after --")?;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut server = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .with_context(|| format!("cannot start the MCP server {program:?}"))?;
+    let (input, output) = server.stdin.take().zip(server.stdout.take()).context("the MCP server has no pipes")?;
+    let (to_server, for_server) = mpsc::channel(QUEUED_LINES);
+    let (to_client, for_client) = mpsc::channel(QUEUED_LINES);
+    let awaited = Arc::new(Awaited::default());
+    tokio::spawn(write_lines(for_server, input));
+    let writing = tokio::spawn(write_lines(for_client, tokio::io::stdout()));
+    let asking = tokio::spawn(relay_requests(injector, awaited.clone(), to_server, to_client.clone()));
+    tokio::spawn(relay_answers(output, awaited, to_client));
+
+    let status = tokio::select! {
+        status = server.wait() => status?,
+        _ = terminate.recv() => stop(&mut server).await?,
+        _ = interrupt.recv() => stop(&mut server).await?,
+    };
+    asking.abort();
+    // The server's last words may still be in the pipe, which a child of its own could hold open for ever.
+    timeout(GRACE * 5, writing).await.ok();
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+async fn stop(server: &mut Child) -> std::io::Result<std::process::ExitStatus> {
+    if let Some(pid) = server.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+        kill_process(pid, Signal::TERM).ok();
+    }
+    if timeout(GRACE, server.wait()).await.is_err() {
+        server.kill().await?;
+    }
+    server.wait().await
+}
+
+async fn relay_requests(injector: Arc<Injector>, awaited: Arc<Awaited>, server: Sender<Bytes>, client: Sender<Bytes>) {
+    let mut input = BufReader::new(tokio::io::stdin());
+    while let Some(line) = next_line(&mut input).await {
+        let Message::ToolCall(call) = Message::read(&line) else {
+            server.send(line).await.ok();
+            continue;
+        };
+        let forward = match call.admit(&injector, None) {
+            Treatment::Forward(forward) => forward,
+            Treatment::Hang => continue,
+            Treatment::Refuse(refusal) => {
+                client.send(ended(call.refusal(&refusal))).await.ok();
+                continue;
+            }
+        };
+        if forward.twice {
+            server.send(ended(awaited.duplicate(&call))).await.ok();
+        }
+        match forward.rewrite {
+            Some(rewrite) => awaited.rewrite(&call, rewrite, forward.ticket),
+            None => forward.ticket.fired(),
+        }
+        let (server, line) = (server.clone(), forward.body.unwrap_or(line));
+        if forward.delay.is_zero() {
+            server.send(line).await.ok();
+        } else {
+            tokio::spawn(async move {
+                sleep(forward.delay).await;
+                server.send(line).await
+            });
+        }
+    }
+}
+
+async fn relay_answers(output: impl AsyncRead + Unpin, awaited: Arc<Awaited>, client: Sender<Bytes>) {
+    let mut output = BufReader::new(output);
+    while let Some(line) = next_line(&mut output).await {
+        if let Some(answer) = awaited.pass(line.clone()) {
+            client.send(if answer == line { line } else { ended(answer) }).await.ok();
+        }
+    }
+}
+
+async fn next_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> Option<Bytes> {
+    let mut line = Vec::new();
+    reader.read_until(b'\n', &mut line).await.ok().filter(|&length| length > 0)?;
+    Some(line.into())
+}
+
+fn ended(message: Bytes) -> Bytes {
+    [&message[..], b"\n"].concat().into()
+}
+
+async fn write_lines(mut lines: Receiver<Bytes>, mut writer: impl AsyncWrite + Unpin) -> std::io::Result<()> {
+    while let Some(line) = lines.recv().await {
+        writer.write_all(&line).await?;
+        writer.flush().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! The one place that requests are forwarded to. Nothing in a request can choose another.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
+use hyper::body::{Frame, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{Request, Response, Uri, Version};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use url::Url;
+
+use super::MESSAGE_BYTES;
+
+pub(super) type Body = UnsyncBoxBody<Bytes, hyper::Error>;
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+/// Headers about one connection, which the next one must not inherit.
+const HOP_BY_HOP: [&str; 6] = ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "te", "expect"];
+
+pub struct Upstream {
+    url: Url,
+    transport: Transport,
+}
+
+/// Plain HTTP must work on a machine that has no certificates.
+enum Transport {
+    Plain(Client<HttpConnector, Body>),
+    Tls(Client<HttpsConnector<HttpConnector>, Body>),
+}
+
+impl Upstream {
+    pub fn new(url: &str) -> Result<Self> {
+        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.context("the upstream must be an address that starts with http:// or https://")?;
+        ensure!(
+            url.username().is_empty() && url.password().is_none(),
+            "take the user and password out of the upstream's address: the caller's own headers are forwarded"
+        );
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
+        connector.set_connect_timeout(Some(CONNECT_LIMIT));
+        connector.enforce_http(false);
+        let mut builder = Client::builder(TokioExecutor::new());
+        // A pooled connection that the upstream has closed would be a fault that nobody asked for.
+        builder.http1_preserve_header_case(true).pool_max_idle_per_host(0);
+        let transport = if url.scheme() == "https" {
+            let provider = rustls::crypto::aws_lc_rs::default_provider();
+            let tls = HttpsConnectorBuilder::new().with_provider_and_platform_verifier(provider);
+            let tls = tls.context("cannot load the system's certificates")?;
+            Transport::Tls(builder.build(tls.https_only().enable_http1().wrap_connector(connector)))
+        } else {
+            Transport::Plain(builder.build(connector))
+        };
+        Ok(Self { url, transport })
+    }
+
+    pub(super) fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    /// The path of the upstream's address, without a slash at its end.
+    pub(super) fn base(&self) -> &str {
+        self.url.path().trim_end_matches('/')
+    }
+
+    pub(super) fn is_at(&self, address: std::net::SocketAddr) -> bool {
+        let is_here = [address.to_string(), format!("localhost:{}", address.port())];
+        is_here.iter().any(|here| here == self.url.authority())
+    }
+
+    /// A path gets the upstream's own in front, unless the caller has put it there.
+    pub(super) fn path_for(&self, path: &str) -> String {
+        let is_whole = path.strip_prefix(self.base()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        match path {
+            _ if is_whole => path.into(),
+            "/" => self.url.path().into(),
+            _ => format!("{}/{}", self.base(), path.strip_prefix('/').unwrap_or(path)),
+        }
+    }
+
+    pub(super) async fn send(&self, head: &Parts, body: Body) -> Result<Response<Incoming>> {
+        let queries = [self.url.query(), head.uri.query()].into_iter().flatten();
+        let query = queries.map(str::to_owned).reduce(|own, given| format!("{own}&{given}"));
+        let target = self.path_for(head.uri.path()) + &query.map(|query| format!("?{query}")).unwrap_or_default();
+        let mut request = Request::from_parts(head.clone(), body);
+        *request.uri_mut() =
+            Uri::builder().scheme(self.url.scheme()).authority(self.url.authority()).path_and_query(target).build()?;
+        *request.version_mut() = Version::HTTP_11;
+        request.headers_mut().insert(header::HOST, HeaderValue::from_str(self.url.authority())?);
+        drop_hop_by_hop(request.headers_mut());
+        let response = match &self.transport {
+            Transport::Plain(client) => client.request(request).await,
+            Transport::Tls(client) => client.request(request).await,
+        };
+        let mut response = response?;
+        drop_hop_by_hop(response.headers_mut());
+        Ok(response)
+    }
+}
+
+fn drop_hop_by_hop(headers: &mut HeaderMap) {
+    if !headers.contains_key(header::UPGRADE) {
+        for name in HOP_BY_HOP {
+            headers.remove(name);
+        }
+    }
+}
+
+pub(super) fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+}
+
+/// All of a body, or, when it is too large or breaks off, a stream that plays it again from its start.
+pub(super) async fn gather(mut body: Incoming) -> Result<Bytes, Body> {
+    let mut held = Vec::new();
+    let mut broken = None;
+    while held.len() <= MESSAGE_BYTES && broken.is_none() {
+        match body.frame().await {
+            None => return Ok(held.into()),
+            Some(Ok(frame)) => held.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
+            Some(Err(error)) => broken = Some(Err(error)),
+        }
+    }
+    let start = stream::iter([Ok(Frame::data(held.into()))].into_iter().chain(broken));
+    Err(StreamBody::new(start.chain(BodyStream::new(body))).boxed_unsync())
+}

@@ -1,0 +1,133 @@
+//! What a drill expects, and the outcome that follows from what held.
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+use serde::Deserialize;
+
+use super::file::Script;
+use crate::drill::Span;
+use crate::drill::proxy::Call;
+use crate::model::{Check, Outcome};
+
+/// A `[[check]]`, or the `[baseline]`. It holds when all of its conditions do.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expectation {
+    pub name: Option<String>,
+    pub command: Option<Script>,
+    output_has: Option<String>,
+    output_lacks: Option<String>,
+    output_matches: Option<String>,
+    pub exit_code: Option<i32>,
+    pub within: Option<Span>,
+    calls_at_least: Option<usize>,
+    calls_at_most: Option<usize>,
+    calls_to: Option<String>,
+    /// The hypothesis is wrong without it, whatever else holds.
+    pub essential: bool,
+    pub after_rollback: bool,
+}
+
+/// What one command did.
+#[derive(Default)]
+pub struct Observed {
+    pub output: String,
+    /// None if it was stopped for being late, or if there was none.
+    pub exit_code: Option<i32>,
+    pub took: std::time::Duration,
+    pub calls: Vec<Call>,
+}
+
+pub struct Judged {
+    pub check: Check,
+    pub essential: bool,
+    /// False of a check that says only "did not crash".
+    pub is_evidence: bool,
+}
+
+impl Expectation {
+    pub fn is_empty(&self) -> bool {
+        !self.says_more_than_survival() && self.exit_code.is_none()
+    }
+
+    pub fn validate(&self, has_command: bool, has_proxy: bool) -> Result<()> {
+        let reads_command = self.texts().next().is_some() || self.exit_code.is_some() || self.within.is_some();
+        ensure!(has_command || !reads_command, "it is about the drill's `command`: add one above the first [table]");
+        ensure!(has_proxy || !self.counts_calls(), "calls are counted by the proxy: add a [proxy] table");
+        ensure!(self.counts_calls() || self.calls_to.is_none(), "`calls_to` needs `calls_at_most` or `calls_at_least`");
+        ensure!(self.texts().all(|text| !text.trim().is_empty()), "an empty text matches any output: write one");
+        ensure!(self.calls_at_least != Some(0), "`calls_at_least = 0` always holds: give 1 or more");
+        self.output_matches.as_deref().map(Regex::new).transpose()?;
+        Ok(())
+    }
+
+    /// The first condition that does not hold, other than `command`, in words.
+    pub fn unmet(&self, seen: &Observed) -> Option<String> {
+        let output = seen.output.to_lowercase();
+        let has = |text: &&String| output.contains(&text.to_lowercase());
+        let matches = |pattern: &&String| Regex::new(pattern).is_ok_and(|regex| regex.is_match(seen.output.trim_end()));
+        let calls = seen.calls.iter().filter(|call| self.calls_to.as_ref().is_none_or(|name| call.is_to(name))).count();
+        let is_silent = self.output_lacks.is_some() && output.trim().is_empty();
+        [
+            self.within.filter(|limit| seen.took > limit.0).map(|limit| format!("it did not end within {limit}")),
+            self.exit_code
+                .filter(|code| seen.exit_code != Some(*code))
+                .map(|code| format!("it did not exit with {code}")),
+            self.output_has.as_ref().filter(|text| !has(text)).map(|text| format!("the output lacks {text:?}")),
+            self.output_lacks.as_ref().filter(has).map(|text| format!("the output has {text:?}")),
+            is_silent.then(|| "there was no output to look at".into()),
+            self.output_matches.as_ref().filter(|text| !matches(text)).map(|text| format!("nothing matches {text}")),
+            self.calls_at_least
+                .filter(|least| calls < *least)
+                .map(|least| format!("{calls} calls are fewer than {least}")),
+            self.calls_at_most.filter(|most| calls > *most).map(|most| format!("{calls} calls are more than {most}")),
+        ]
+        .into_iter()
+        .find_map(|unmet| unmet)
+    }
+
+    pub fn judged(&self, held: bool) -> Judged {
+        Judged {
+            check: Check { name: self.name.clone().unwrap_or_default(), held },
+            essential: self.essential,
+            is_evidence: self.says_more_than_survival(),
+        }
+    }
+
+    fn says_more_than_survival(&self) -> bool {
+        self.texts().next().is_some()
+            || self.counts_calls()
+            || self.within.is_some()
+            || self.exit_code.is_some_and(|code| code != 0)
+            || self.command.as_ref().is_some_and(|Script(line)| !matches!(line.trim(), "true" | ":" | "exit 0"))
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        [&self.output_has, &self.output_lacks, &self.output_matches].into_iter().flatten()
+    }
+
+    fn counts_calls(&self) -> bool {
+        self.calls_at_least.is_some() || self.calls_at_most.is_some()
+    }
+}
+
+/// The outcome of a drill whose fault fired, and the reason for it.
+pub fn outcome(checks: &[Judged]) -> (Outcome, String) {
+    let broken: Vec<_> = checks.iter().filter(|judged| !judged.check.held).collect();
+    let is_supported = checks.iter().any(|judged| judged.check.held && judged.is_evidence);
+    let Some(worst) = broken.iter().min_by_key(|judged| !judged.essential) else {
+        return match (is_supported, checks.is_empty()) {
+            (true, _) => (Outcome::Passed, "The fault fired and every check held.".into()),
+            (false, true) => (Outcome::Inconclusive, "Nothing was checked.".into()),
+            (false, false) => (Outcome::Inconclusive, "Nothing was checked but that it did not crash.".into()),
+        };
+    };
+    let name: String = worst.check.name.trim_end_matches('.').chars().take(500).collect();
+    let more = if broken.len() > 1 {
+        format!(" ({} of {} checks did not)", broken.len(), checks.len())
+    } else {
+        String::new()
+    };
+    let outcome = if is_supported && !worst.essential { Outcome::Partial } else { Outcome::Failed };
+    (outcome, format!("This did not hold: {name}{more}."))
+}

@@ -1,0 +1,156 @@
+//! A drill file as it is written.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde::Deserialize;
+
+use super::checks::Expectation;
+use crate::drill::Span;
+use crate::drill::proxy::Settings;
+use crate::model::Scope;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DrillFile {
+    pub hypothesis: Option<String>,
+    pub fault: Option<String>,
+    pub title: Option<String>,
+    pub description: String,
+    pub system: Option<String>,
+    pub key: Option<String>,
+    pub scope: Option<Scope>,
+    pub timeline_scope: Option<Scope>,
+    pub tags: Vec<String>,
+    pub target: Option<String>,
+    pub blast_radius: Option<String>,
+    pub stop_condition: Option<String>,
+    pub cadence_days: Option<u32>,
+    pub environment: Option<String>,
+    pub observers: Vec<String>,
+    pub config: BTreeMap<String, Text>,
+    pub allow_sensitive: bool,
+
+    time_limit: Option<Span>,
+    rollback_limit: Option<Span>,
+    pub env: BTreeMap<String, Text>,
+    pub setup: Option<Script>,
+    #[serde(rename = "service")]
+    pub services: Vec<Service>,
+    pub baseline: Option<Expectation>,
+    pub command: Option<Script>,
+    pub proxy: Option<Proxy>,
+    pub inject: Settings,
+    pub disrupt: Option<Disrupt>,
+    #[serde(rename = "check")]
+    pub checks: Vec<Expectation>,
+    pub rollback: Option<Script>,
+    pub teardown: Option<Script>,
+}
+
+/// A process that runs from before the baseline until after the rollback.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    pub name: String,
+    pub command: Script,
+    /// Tried again and again until it succeeds.
+    pub ready: Option<Script>,
+    pub ready_output: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proxy {
+    pub upstream: Option<String>,
+    /// An MCP server over stdio, in place of `upstream`.
+    pub command: Option<Script>,
+    pub tool: Option<String>,
+    pub listen: Option<String>,
+    /// A variable that gets the proxy's address, besides `DRILL_PROXY`.
+    pub env: Option<String>,
+}
+
+/// A fault that is not the proxy's.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Disrupt {
+    pub kill: Option<String>,
+    #[serde(default)]
+    pub restart: bool,
+    pub command: Option<Script>,
+    /// Tried again and again; the fault waits for it to succeed.
+    pub when: Option<Script>,
+    pub after: Option<Span>,
+}
+
+/// A line for `sh -c`. A list of words is quoted into one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Script(pub String);
+
+/// A string, or a value that has only one spelling as a string.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Text(pub String);
+
+impl DrillFile {
+    pub fn time_limit(&self) -> Span {
+        self.time_limit.unwrap_or(Span(Duration::from_secs(600)))
+    }
+
+    pub fn rollback_limit(&self) -> Span {
+        self.rollback_limit.unwrap_or(Span(Duration::from_secs(120)))
+    }
+}
+
+impl TryFrom<toml::Value> for Script {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let line = match value {
+            toml::Value::String(line) => Some(line.replace("\r\n", "\n")),
+            toml::Value::Array(words) => {
+                let words = words.iter().map(toml::Value::as_str).collect::<Option<Vec<_>>>();
+                words.and_then(|words| shlex::try_join(words).ok())
+            }
+            _ => None,
+        };
+        line.filter(|line| !line.trim().is_empty()).map(Self).ok_or("write a command, as a string or a list of strings")
+    }
+}
+
+impl TryFrom<toml::Value> for Text {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        match value {
+            toml::Value::String(text) => Ok(Self(text)),
+            toml::Value::Integer(_) | toml::Value::Boolean(_) | toml::Value::Datetime(_) => Ok(Self(value.to_string())),
+            _ => Err("put this value in quotes"),
+        }
+    }
+}
+
+/// Fills in `$NAME`, `${NAME}` and `${NAME:-default}` from `own`, else from the environment. `$$` is a dollar sign.
+pub fn expand(text: &str, own: &BTreeMap<String, String>) -> Result<String> {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\$|\$([A-Za-z_][0-9A-Za-z_]*)|\$\{([0-9A-Za-z_]+)(?::-([^}]*))?\}").expect("a valid pattern")
+    });
+    let (mut expanded, mut copied) = (String::new(), 0);
+    for found in VARIABLE.captures_iter(text) {
+        expanded += &text[copied..found.get_match().start()];
+        copied = found.get_match().end();
+        let Some(name) = found.get(1).or(found.get(2)).map(|name| name.as_str()) else {
+            expanded.push('$');
+            continue;
+        };
+        let value = own.get(name).cloned().or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty());
+        let value = value.or_else(|| Some(found.get(3)?.as_str().to_owned()));
+        expanded += &value.with_context(|| format!("${name} is not set: set it, or write ${{{name}:-default}}"))?;
+    }
+    Ok(expanded + &text[copied..])
+}

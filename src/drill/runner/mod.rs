@@ -1,0 +1,93 @@
+//! The runner: one fault, one hypothesis, one written outcome.
+//!
+//! It calls a run `passed` only if the baseline was not unhealthy, the fault fired and a real check held.
+
+mod checks;
+mod due;
+mod file;
+mod plan;
+mod play;
+mod posting;
+mod processes;
+mod stage;
+mod tap;
+mod timeline;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use due::why_due;
+pub use plan::Plan;
+pub use posting::{Board, Posted};
+
+use crate::clock;
+use crate::model::{Check, Outcome, Post, Timestamp, Trigger};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub key: String,
+    pub hypothesis: String,
+    pub outcome: Outcome,
+    pub reason: String,
+    pub checks: Vec<Check>,
+    pub warnings: Vec<String>,
+    /// False if the fault, or anything else of the drill, may still be there.
+    pub cleaned_up: bool,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    /// Markdown.
+    pub timeline: String,
+    #[serde(flatten)]
+    pub posted: Posted,
+}
+
+pub struct Runner<'a> {
+    pub board: Option<&'a Board>,
+    pub interrupted: &'a AtomicBool,
+    /// Hears of each step as it happens.
+    pub tell: &'a dyn Fn(&str),
+}
+
+impl Runner<'_> {
+    /// Fails only before anything has been started.
+    pub fn run(&self, plan: &Plan, trigger: Trigger) -> Result<Report> {
+        let posting = std::cell::OnceCell::<posting::Posting>::new();
+        let called_off = || {
+            let by_signal = self.interrupted.load(Ordering::Relaxed).then(|| "The runner was interrupted.".into());
+            by_signal.or_else(|| Some(format!("{} stopped it from the board.", posting.get()?.stop_requested_by()?)))
+        };
+        let mut stage = stage::Stage::new(plan, self.tell, &called_off)?;
+        let begun = self.board.map(|board| board.post_plan(plan, self.tell)).transpose()?;
+        let posting = begun.map(|begun| posting.get_or_init(|| begun));
+
+        let started_at = clock::now();
+        stage.start_clock();
+        let running = Post { started_at: Some(started_at), trigger: Some(trigger), ..plan.run.clone() };
+        let played = play::play(stage, || posting.iter().for_each(|posting| posting.open(&running, self.tell)));
+        let ended_at = clock::now().max(started_at);
+        let finished = Post {
+            outcome: Some(played.outcome),
+            reason: Some(played.reason.clone()),
+            ended_at: Some(ended_at),
+            checks: played.checks.clone(),
+            warnings: played.warnings.clone(),
+            ..running
+        };
+        let posted = posting.map(|posting| posting.finish(finished, &played.timeline, self.tell));
+        Ok(Report {
+            key: plan.key().into(),
+            hypothesis: plan.drill.hypothesis.clone().unwrap_or_default(),
+            outcome: played.outcome,
+            reason: played.reason,
+            checks: played.checks,
+            warnings: played.warnings,
+            cleaned_up: played.cleaned_up,
+            started_at,
+            ended_at,
+            timeline: played.timeline,
+            posted: posted.unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! A drill that is ready to run: its file has been read and checked, and nothing has been started or posted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::file::{DrillFile, Text, expand};
+use crate::client::Submission;
+use crate::drill::proxy::{Fault, Injection, Rule, Upstream};
+use crate::markdown;
+use crate::model::{Check, Kind, Outcome, Post, Scope, Trigger, label};
+
+const FILE_BYTES: u64 = 1024 * 1024;
+
+pub struct Plan {
+    pub(super) file: DrillFile,
+    /// Where its commands run.
+    pub(super) folder: PathBuf,
+    pub drill: Post,
+    /// What is known of a run before it starts.
+    pub(super) run: Post,
+    /// Empty when `[disrupt]` is the fault.
+    pub(super) rules: Vec<Rule>,
+}
+
+impl Plan {
+    /// The drill in a file, or those in a folder's `.toml` files.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
+        let mut paths = vec![path.to_owned()];
+        if let Ok(entries) = std::fs::read_dir(path) {
+            paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+            paths.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")));
+            paths.sort();
+            ensure!(!paths.is_empty(), "{} holds no .toml file", path.display());
+        }
+        paths.iter().map(|path| Self::read(path).with_context(|| path.display().to_string())).collect()
+    }
+
+    pub fn key(&self) -> &str {
+        self.drill.key.as_deref().unwrap_or_default()
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.drill.scope.clone().unwrap_or_else(Scope::public)
+    }
+
+    pub(super) fn timeline_scope(&self) -> Scope {
+        let own = Some(self.scope()).filter(|scope| !scope.is_public());
+        self.file.timeline_scope.clone().or(own).unwrap_or_else(Scope::internal)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        ensure!(path.metadata()?.len() <= FILE_BYTES, "a drill file holds at most 1 MiB");
+        let mut file: DrillFile = toml::from_str(&markdown::decode_text(&std::fs::read(path)?)?)?;
+        let is_blank = |text: &Option<String>| text.as_ref().is_none_or(|text| text.trim().is_empty());
+        ensure!(!is_blank(&file.hypothesis), "add a `hypothesis`: what you expect the system to do under this fault");
+        ensure!(!is_blank(&file.fault), "add the `fault` that this drill injects, such as worker-death");
+        let folder = std::path::absolute(path)?.parent().context("this is not a file")?.to_owned();
+        file.inject.result = file.inject.result.take().map(|result| folder.join(result));
+        check_steps(&file)?;
+        let rules = rules(&file)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let plan = Self { drill: drill(&file, &stem, rules.first()), run: run(&file)?, file, folder, rules };
+        plan.check_posts()?;
+        Ok(plan)
+    }
+
+    /// What the board would refuse afterwards is refused now, while no result can be lost.
+    fn check_posts(&self) -> Result<()> {
+        let names = self.file.checks.iter().filter_map(|check| check.name.clone());
+        let run = Post {
+            checks: names.map(|name| Check { name, held: true }).collect(),
+            warnings: self.file.services.iter().map(|service| service.name.clone()).collect(),
+            ..self.run.clone()
+        };
+        Submission::run_of(self.drill.clone(), run).preview(None)?;
+        ensure!(!self.timeline_scope().is_public(), "a timeline holds your commands' output: give it a named scope");
+        Ok(())
+    }
+}
+
+fn check_steps(file: &DrillFile) -> Result<()> {
+    let mut names = BTreeSet::new();
+    for service in &file.services {
+        ensure!(names.insert(&service.name), "two services are named {:?}: rename one", service.name);
+    }
+    if let Some(proxy) = &file.proxy {
+        ensure!(
+            proxy.upstream.is_some() != proxy.command.is_some(),
+            "[proxy] takes either `upstream`, an address, or `command`, an MCP server over stdio"
+        );
+        if let Some(upstream) = proxy.upstream.as_ref().filter(|upstream| !upstream.contains('$')) {
+            Upstream::new(upstream)?;
+        }
+    }
+    if let Some(disrupt) = &file.disrupt {
+        ensure!(disrupt.kill.is_some() != disrupt.command.is_some(), "[disrupt] takes either `kill` or `command`");
+        ensure!(!disrupt.restart || disrupt.kill.is_some(), "[disrupt] can `restart` only what it has killed");
+        if let Some(name) = disrupt.kill.as_ref().filter(|name| !names.contains(name)) {
+            bail!("[disrupt] kills only what the drill has started: add a [[service]] with name = {name:?}");
+        }
+    }
+    if let Some(baseline) = &file.baseline {
+        ensure!(baseline.command.is_some() || file.command.is_some(), "[baseline] needs a `command` to run");
+        ensure!(!baseline.essential && !baseline.after_rollback, "`essential` and `after_rollback` are a [[check]]'s");
+        baseline.validate(true, file.proxy.is_some()).context("[baseline]")?;
+    }
+    for check in &file.checks {
+        let name = check.name.as_deref().filter(|name| !name.trim().is_empty());
+        let name = name.context("give each [[check]] a `name` that says what must hold")?;
+        ensure!(!check.is_empty(), "the check {name:?} tests nothing: add `output_has`, `calls_at_most` or `command`");
+        check.validate(file.command.is_some(), file.proxy.is_some()).with_context(|| format!("the check {name:?}"))?;
+    }
+    Ok(())
+}
+
+fn rules(file: &DrillFile) -> Result<Vec<Rule>> {
+    let fault = label(file.fault.as_deref().unwrap_or_default());
+    if file.disrupt.is_some() {
+        let aims = file.proxy.as_ref().is_some_and(|proxy| proxy.tool.is_some());
+        ensure!(
+            file.inject == Default::default() && !aims,
+            "a drill has one fault: with [disrupt], remove [inject] and the proxy's `tool`"
+        );
+        return Ok(Vec::new());
+    }
+    let fault: Fault = fault.parse().map_err(|known| {
+        anyhow!("add a [disrupt] table that kills a service or runs a command, or name a fault of the proxy: {known}")
+    })?;
+    let proxy =
+        file.proxy.as_ref().with_context(|| format!("add a [proxy] table with the upstream that gets {fault}"))?;
+    ensure!(file.command.is_some(), "add the `command` that calls the proxy, above the first [table]");
+    file.inject.rules(&[Injection { fault, tool: proxy.tool.clone() }]).context("[inject]")
+}
+
+fn drill(file: &DrillFile, stem: &str, rule: Option<&Rule>) -> Post {
+    let mut post = Post {
+        title: file.title.clone(),
+        body: file.description.replace("\r\n", "\n"),
+        scope: Some(file.scope.clone().unwrap_or_else(Scope::public)),
+        tags: file.tags.clone(),
+        hypothesis: file.hypothesis.clone(),
+        fault: file.fault.clone(),
+        system: file.system.clone(),
+        target: file.target.clone(),
+        blast_radius: file.blast_radius.clone(),
+        stop_condition: file.stop_condition.clone(),
+        cadence_days: file.cadence_days,
+        key: file.key.clone(),
+        allow_sensitive: file.allow_sensitive,
+        ..Post::new(Kind::Drill)
+    }
+    .tidy();
+    let killed = file.disrupt.as_ref().and_then(|disrupt| disrupt.kill.as_ref());
+    let reach = rule.map(Rule::reach).or(killed.map(|name| format!("one process, {name}")));
+    post.blast_radius = post.blast_radius.or(reach.map(|reach| format!("Inside this drill: {reach}.")));
+    post.stop_condition.get_or_insert_with(|| format!("After {}, or when asked on the board.", file.time_limit()));
+    let key = post.system.as_ref().map_or_else(|| label(stem), |system| format!("{}.{}", label(system), label(stem)));
+    post.key.get_or_insert(key);
+    post
+}
+
+fn run(file: &DrillFile) -> Result<Post> {
+    let expanded = |text: &String| expand(text, &BTreeMap::new());
+    let entry = |(name, Text(value)): (&String, &Text)| Ok((name.clone(), expanded(value).context("[config]")?));
+    let post = Post {
+        outcome: Some(Outcome::Running),
+        environment: file.environment.as_ref().map(expanded).transpose().context("environment")?,
+        config: file.config.iter().map(entry).collect::<Result<_>>()?,
+        trigger: Some(Trigger::Manual),
+        observers: file.observers.clone(),
+        allow_sensitive: file.allow_sensitive,
+        ..Post::new(Kind::Run)
+    };
+    Ok(post.tidy())
+}

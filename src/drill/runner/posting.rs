@@ -1,0 +1,165 @@
+//! Telling the board: the plan, the running run, the outcome. A board that is down stops nothing and loses nothing.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::Plan;
+use crate::client::{API, Client, Patience, Spool, Submission, is_transient};
+use crate::model::{self, Filter, Handle, OpenRun, Post, PostId, Receipt, Scope, label};
+
+const STOP_POLL: Duration = Duration::from_secs(1);
+
+pub struct Board {
+    pub(super) client: Client,
+    spool: PathBuf,
+}
+
+/// Where a result went. Neither is set when there is no board.
+#[derive(Default, Serialize)]
+pub struct Posted {
+    pub receipt: Option<Receipt>,
+    /// The file in which it waits for the board.
+    pub spooled: Option<PathBuf>,
+}
+
+pub(super) struct Posting<'a> {
+    board: &'a Board,
+    drill: Submission,
+    /// None if the board was down, and the plan has to travel with the run.
+    thread: Option<PostId>,
+    timeline_scope: Scope,
+    watch: Arc<Watch>,
+}
+
+#[derive(Default)]
+struct Watch {
+    /// The running run, until the result takes it over.
+    opening: Mutex<Option<Submission>>,
+    stop_requested_by: OnceLock<Handle>,
+}
+
+impl Board {
+    /// By default each board has a spool of its own, so that no timeline reaches another.
+    pub fn new(client: Client, spool: Option<PathBuf>) -> Result<Self> {
+        let name = label(&client.url().replace([':', '/'], " "));
+        let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("drillboard/spool").join(name));
+        let spool = spool.or_else(default).context("there is no home folder to keep results in: give --spool")?;
+        Ok(Self { client: client.with_patience(Patience::BRIEF), spool })
+    }
+
+    /// Sends the results that earlier runs could not, oldest first.
+    pub fn send_waiting(&self, tell: &dyn Fn(&str)) {
+        for path in Spool::new(&self.spool).waiting().unwrap_or_default() {
+            match Spool::send(&path, &self.client) {
+                Ok(receipt) => receipt.iter().for_each(|sent| tell(&format!("Sent an earlier result: {}", sent.url))),
+                Err(problem) if is_transient(&problem) => return,
+                Err(problem) => tell(&format!("warning: the board refuses {}: {problem}", path.display())),
+            }
+        }
+    }
+
+    /// A refusal ends the matter here, while there is no result to lose.
+    pub(super) fn post_plan(&self, plan: &Plan, tell: &dyn Fn(&str)) -> Result<Posting<'_>> {
+        let mut drill = Submission::new(plan.drill.clone());
+        drill.updates = true;
+        let thread = match self.client.ensure_drill(&drill) {
+            Ok(id) => Some(id),
+            Err(problem) if is_transient(&problem) => {
+                tell(&format!("warning: {problem} The drill goes on, and its result will be kept."));
+                None
+            }
+            Err(problem) => return Err(problem).context("the board refuses the plan (--no-board runs without it)"),
+        };
+        thread.iter().for_each(|id| tell(&format!("The plan is at {}/t/{id}", self.client.url())));
+        Ok(Posting { board: self, drill, thread, timeline_scope: plan.timeline_scope(), watch: Arc::default() })
+    }
+}
+
+impl Posting<'_> {
+    pub fn stop_requested_by(&self) -> Option<&Handle> {
+        self.watch.stop_requested_by.get()
+    }
+
+    /// Puts the run on `/now`, and from then on looks out for a request to stop it.
+    pub fn open(&self, running: &Post, tell: &dyn Fn(&str)) {
+        let opening = self.submission(running.clone());
+        let sent = self.thread.is_some().then(|| self.board.client.submit(&opening));
+        if let Some(Err(problem)) = &sent {
+            tell(&format!("warning: the run is not on /now yet: {problem}"));
+        }
+        *self.watch.opening.lock() = Some(opening);
+        let (client, watch) = (self.board.client.clone(), Arc::downgrade(&self.watch));
+        let run = sent.and_then(Result::ok).map(|receipt| receipt.id);
+        std::thread::spawn(move || watch_for_stop(&client, &watch, run));
+    }
+
+    pub fn finish(&self, run: Post, timeline: &str, tell: &dyn Fn(&str)) -> Posted {
+        let mut bare = self.submission(run);
+        bare.finishes = self.watch.opening.lock().take().map(Box::new);
+        let mut whole = bare.clone();
+        whole.post.body = format!("::: internal {}\n{timeline}:::\n", self.timeline_scope);
+        let posted = self.deliver(&whole).or_else(|(problem, kept)| {
+            // Most likely this identity cannot write in the timeline's scope. The outcome matters more.
+            tell(&format!(
+                "warning: the board refuses the run with its timeline in {}: {problem}",
+                self.timeline_scope
+            ));
+            kept.iter().for_each(|path| drop(std::fs::remove_file(path)));
+            self.deliver(&bare)
+        });
+        let posted = posted.unwrap_or_else(|(problem, spooled)| {
+            tell(&format!("warning: the result is not on the board: {problem}"));
+            Posted { receipt: None, spooled }
+        });
+        if posted.spooled.is_some() {
+            let (spool, url) = (self.board.spool.display(), self.board.client.url());
+            tell(&format!("The next run sends the result, or: drillboard spool send {spool} --url {url}"));
+        }
+        posted
+    }
+
+    /// Writes it to disk first, so that it outlasts whatever happens while it is sent.
+    fn deliver(&self, result: &Submission) -> Result<Posted, (Box<model::Problem>, Option<PathBuf>)> {
+        let client = &self.board.client;
+        let kept = Spool::new(&self.board.spool).add(result, client.key().ok());
+        match (client.submit(result), kept) {
+            (Ok(receipt), kept) => {
+                kept.iter().for_each(|path| drop(std::fs::remove_file(path)));
+                Ok(Posted { receipt: Some(receipt), spooled: None })
+            }
+            (Err(problem), Ok(path)) if is_transient(&problem) => Ok(Posted { receipt: None, spooled: Some(path) }),
+            (Err(problem), Err(unkept)) if is_transient(&problem) => Err((unkept.into(), None)),
+            (Err(problem), kept) => Err((problem.into(), kept.ok())),
+        }
+    }
+
+    fn submission(&self, run: Post) -> Submission {
+        let run = Post { thread: self.thread.clone(), scope: self.drill.post.scope.clone(), ..run };
+        let mut submission = Submission::new(run).distinct();
+        submission.drill = self.thread.is_none().then(|| self.drill.clone().into());
+        submission
+    }
+}
+
+/// Ends with the drill. If the board was down, it puts the run on `/now` as soon as the board is back.
+fn watch_for_stop(client: &Client, watch: &Weak<Watch>, mut run: Option<PostId>) -> Option<()> {
+    loop {
+        std::thread::sleep(STOP_POLL);
+        let watch = watch.upgrade()?;
+        if run.is_none() {
+            run = client.submit(watch.opening.lock().as_ref()?).ok().map(|receipt| receipt.id);
+            continue;
+        }
+        let open = client.all::<OpenRun>(&format!("{API}/now"), &Filter::default()).unwrap_or_default();
+        if let Some(by) =
+            open.into_iter().find(|open| Some(&open.run.id) == run.as_ref()).and_then(|own| own.stop_requested_by)
+        {
+            return watch.stop_requested_by.set(by).ok();
+        }
+    }
+}

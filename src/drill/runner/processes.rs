@@ -1,0 +1,186 @@
+//! The processes of one drill. Each leads a group of its own, and none outlives the drill.
+//!
+//! This reaps every child of the program, so only one `Processes` may exist at a time.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::process::{self, Pid, Signal, WaitOptions};
+
+use super::file::Script;
+
+pub const TICK: Duration = Duration::from_millis(10);
+/// How long a process has to end by itself after SIGTERM.
+const GRACE: Duration = Duration::from_secs(3);
+/// Kills the groups that it last heard of once its input closes, as it does even if the runner is killed outright.
+const GUARD: &str =
+    r#"while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done"#;
+
+pub struct Processes {
+    pub env: BTreeMap<String, String>,
+    folder: PathBuf,
+    groups: Vec<Pid>,
+    /// For each group's leader, once it has ended: its exit code as a shell would give it, and when.
+    ended: HashMap<Pid, Option<(i32, Instant)>>,
+    /// Descendants that the drill did not start: a shell that execs us leaves us its background jobs.
+    strangers: HashSet<Pid>,
+    guard: ChildStdin,
+}
+
+#[derive(Clone)]
+pub struct Process {
+    pid: Pid,
+    pub stdout: PathBuf,
+    pub stderr: PathBuf,
+    pub started: Instant,
+}
+
+impl Processes {
+    pub fn new(folder: &Path) -> Result<Self> {
+        // Orphans then become our children, where they can be found, even if they have left their group.
+        #[cfg(target_os = "linux")]
+        process::set_child_subreaper(Some(process::getpid())).ok();
+        let guard = shell(GUARD).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self {
+            guard: guard.context("cannot start sh")?.stdin.context("sh has no input")?,
+            env: BTreeMap::new(),
+            folder: folder.into(),
+            groups: Vec::new(),
+            ended: HashMap::new(),
+            strangers: descendants(&HashSet::new()).into_iter().collect(),
+        })
+    }
+
+    /// Its output goes to two files, named after `log`.
+    pub fn start(&mut self, Script(line): &Script, log: &Path) -> std::io::Result<Process> {
+        let (stdout, stderr) = (log.with_extension("out"), log.with_extension("err"));
+        let mut command = shell(line);
+        command.current_dir(&self.folder).envs(&self.env).stdin(Stdio::null());
+        let pid = Pid::from_child(&command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).spawn()?);
+        self.ended.insert(pid, None);
+        self.groups.push(pid);
+        self.tell_guard();
+        Ok(Process { pid, stdout, stderr, started: Instant::now() })
+    }
+
+    pub fn exit_code(&mut self, process: &Process) -> Option<i32> {
+        self.reap();
+        self.ended.get(&process.pid)?.map(|(code, _)| code)
+    }
+
+    pub fn running_time(&self, process: &Process) -> Duration {
+        let end = self.ended.get(&process.pid).copied().flatten();
+        end.map_or_else(Instant::now, |(_, time)| time) - process.started
+    }
+
+    /// SIGKILL for it and its group. False if it had ended by itself.
+    pub fn kill(&mut self, process: &Process) -> bool {
+        let was_running = self.exit_code(process).is_none();
+        self.signal_group(process, Signal::KILL);
+        was_running && self.exit_code_within(process, GRACE * 3) == Some(128 + Signal::KILL.as_raw())
+    }
+
+    /// SIGTERM, and then SIGKILL.
+    pub fn stop(&mut self, process: &Process) {
+        self.signal_group(process, Signal::TERM);
+        self.exit_code_within(process, GRACE);
+        self.kill(process);
+    }
+
+    pub fn exit_code_within(&mut self, process: &Process, limit: Duration) -> Option<i32> {
+        let deadline = Instant::now() + limit;
+        while self.exit_code(process).is_none() && Instant::now() < deadline {
+            std::thread::sleep(TICK);
+        }
+        self.exit_code(process)
+    }
+
+    /// Ends every process that the drill started, and theirs. False if one would not go.
+    pub fn end_all(&mut self) -> bool {
+        let start = Instant::now();
+        self.signal_all(Some(Signal::TERM));
+        while self.signal_all((start.elapsed() > GRACE).then_some(Signal::KILL)) {
+            if start.elapsed() > GRACE * 4 {
+                return false;
+            }
+            std::thread::sleep(TICK);
+        }
+        true
+    }
+
+    /// Whether any is left.
+    fn signal_all(&mut self, signal: Option<Signal>) -> bool {
+        self.reap();
+        let mut loose = descendants(&self.strangers);
+        loose.retain(|&pid| process::getpgid(Some(pid)).is_ok_and(|group| !self.groups.contains(&group)));
+        if let Some(signal) = signal {
+            for &group in &self.groups {
+                process::kill_process_group(group, signal).ok();
+            }
+            for &pid in &loose {
+                process::kill_process(pid, signal).ok();
+            }
+        }
+        !self.groups.is_empty() || !loose.is_empty()
+    }
+
+    fn signal_group(&mut self, process: &Process, signal: Signal) {
+        self.reap();
+        if self.groups.contains(&process.pid) {
+            process::kill_process_group(process.pid, signal).ok();
+        }
+    }
+
+    fn reap(&mut self) {
+        while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
+            self.strangers.remove(&pid);
+            if let Some(end @ None) = self.ended.get_mut(&pid) {
+                let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+                *end = code.map(|code| (code, Instant::now()));
+            }
+        }
+        // The id of an empty group may soon be someone else's.
+        let before = self.groups.len();
+        self.groups.retain(|&group| process::test_kill_process_group(group) != Err(rustix::io::Errno::SRCH));
+        if self.groups.len() != before {
+            self.tell_guard();
+        }
+    }
+
+    fn tell_guard(&mut self) {
+        let groups: Vec<_> = self.groups.iter().map(|group| group.as_raw_pid().to_string()).collect();
+        self.guard.write_all((groups.join(" ") + "\n").as_bytes()).ok();
+    }
+}
+
+/// A group of its own also keeps the terminal's Ctrl-C from it, so that the runner decides what ends when.
+fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).process_group(0);
+    command
+}
+
+/// This program's descendants, but for `spared` and theirs. Empty where there is no `/proc`.
+fn descendants(spared: &HashSet<Pid>) -> Vec<Pid> {
+    let with_parent = |entry: std::fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let parent = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+        Some((pid, Pid::from_raw(parent)?))
+    };
+    let all: Vec<_> = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let (mut found, mut parents) = (Vec::new(), vec![process::getpid()]);
+    while let Some(wanted) = parents.pop() {
+        for &(pid, _) in all.iter().filter(|(pid, parent)| *parent == wanted && !spared.contains(pid)) {
+            found.push(pid);
+            parents.push(pid);
+        }
+    }
+    found
+}

@@ -1,0 +1,205 @@
+//! What the steps of a drill share: its processes, its timeline, and waiting in a way that can be called off.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::checks::Observed;
+use super::file::{Script, Text, expand};
+use super::plan::Plan;
+use super::processes::{Process, Processes, TICK};
+use super::tap::Tap;
+use super::timeline::Timeline;
+use crate::model::Outcome;
+
+const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
+const POLL: Duration = Duration::from_millis(50);
+
+/// The end of a drill that got no further. The reason is for the public, so it quotes no command or output.
+pub struct Halt {
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+pub type Step<T = ()> = Result<T, Halt>;
+
+pub struct Stage<'a> {
+    pub plan: &'a Plan,
+    pub processes: Processes,
+    pub timeline: Timeline<'a>,
+    pub tap: Option<Tap>,
+    /// Everything but the services, to be ended before a rollback.
+    pub foreground: Vec<(String, Process)>,
+    /// Says why the drill must stop, once it must.
+    called_off: &'a dyn Fn() -> Option<String>,
+    deadline: Instant,
+    logs: PathBuf,
+    started: usize,
+    scratch: tempfile::TempDir,
+}
+
+impl Halt {
+    pub fn inconclusive(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Inconclusive, reason: reason.into() }
+    }
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(plan: &'a Plan, tell: &'a dyn Fn(&str), called_off: &'a dyn Fn() -> Option<String>) -> Result<Self> {
+        let scratch = tempfile::Builder::new().prefix("drill-").tempdir().context("cannot make a scratch folder")?;
+        let mut stage = Self {
+            plan,
+            processes: Processes::new(&plan.folder)?,
+            timeline: Timeline::new(tell),
+            tap: None,
+            foreground: Vec::new(),
+            called_off,
+            deadline: Instant::now(),
+            logs: private_folder(scratch.path(), "logs")?,
+            started: 0,
+            scratch,
+        };
+        stage.fill_environment()?;
+        Ok(stage)
+    }
+
+    fn fill_environment(&mut self) -> Result<()> {
+        // Held until the proxy has its own port.
+        let free = std::net::TcpListener::bind("127.0.0.1:0")?;
+        self.set("DRILL_PORT", free.local_addr()?.port());
+        self.set("DRILL_DIR", private_folder(self.scratch.path(), "work")?.display());
+        self.set("DRILL_PROGRAM", std::env::current_exe()?.display());
+        let given = self.processes.env.clone();
+        for (name, Text(value)) in &self.plan.file.env {
+            self.set(name, expand(value, &given).context("[env]")?);
+        }
+        if let Some(proxy) = &self.plan.file.proxy {
+            let tap = Tap::open(self.plan, proxy, &self.logs, &self.processes.env).context("[proxy]")?;
+            for name in proxy.env.as_deref().into_iter().chain(["DRILL_PROXY"]) {
+                self.set(name, &tap.address);
+            }
+            self.set("DRILL_CALLS", tap.record.display());
+            self.tap = Some(tap);
+        }
+        self.timeline.hide_secrets_of(&self.processes.env);
+        Ok(())
+    }
+
+    /// Time spent waiting for the board is not the drill's.
+    pub fn start_clock(&mut self) {
+        self.deadline = Instant::now() + self.plan.file.time_limit().0;
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.processes.env.insert(name.into(), value.to_string());
+    }
+
+    /// A failure of the runner's own proves nothing about the system.
+    pub fn or_halt<T>(&mut self, result: Result<T, impl std::fmt::Display>) -> Step<T> {
+        result.map_err(|error| {
+            self.timeline.note(&format!("the runner failed: {error:#}"));
+            Halt::inconclusive("The runner itself failed. The timeline has the error.")
+        })
+    }
+
+    pub fn spawn(&mut self, script: &Script) -> Step<Process> {
+        self.started += 1;
+        let process = self.processes.start(script, &self.logs.join(self.started.to_string()));
+        self.or_halt(process)
+    }
+
+    pub fn start(&mut self, name: &str, script: &Script) -> Step<Process> {
+        self.go_on()?;
+        let process = self.spawn(script)?;
+        self.foreground.push((name.into(), process.clone()));
+        Ok(process)
+    }
+
+    /// Runs a command to its end, and gives its exit code.
+    pub fn run(&mut self, name: &str, script: &Script) -> Step<i32> {
+        let process = self.start(name, script)?;
+        let code = self.wait(|stage| Ok(stage.processes.exit_code(&process)))?;
+        self.finish(&process, code != 0);
+        Ok(code)
+    }
+
+    /// Whether a command succeeds just now. It leaves nothing in the timeline.
+    pub fn succeeds(&mut self, name: &str, script: &Script) -> Step<bool> {
+        let process = self.start(name, script)?;
+        let code = self.wait(|stage| Ok(stage.processes.exit_code(&process)))?;
+        if cannot_run(code) {
+            self.finish(&process, true);
+            return Err(Halt::inconclusive(format!("The {name} command could not be run.")));
+        }
+        self.foreground.pop();
+        for log in [&process.stdout, &process.stderr] {
+            std::fs::remove_file(log).ok();
+        }
+        if code != 0 {
+            std::thread::sleep(POLL);
+        }
+        Ok(code == 0)
+    }
+
+    /// Waits for a command, stops it if it passes `limit`, and says what it did.
+    pub fn observe(&mut self, process: &Process, limit: Option<Duration>) -> Step<Observed> {
+        let is_late = || limit.is_some_and(|limit| process.started.elapsed() > limit);
+        let exit_code = self.wait(|stage| {
+            let code = stage.processes.exit_code(process);
+            Ok((code.is_some() || is_late()).then_some(code))
+        })?;
+        let took = self.processes.running_time(process);
+        if exit_code.is_none() {
+            self.processes.stop(process);
+        }
+        let calls = self.tap.as_ref().map(Tap::calls).unwrap_or_default();
+        self.timeline.calls(&calls);
+        self.timeline
+            .note(&exit_code.map_or("it was late, and was stopped".into(), |code| format!("it exited with {code}")));
+        self.finish(process, true);
+        let output = self.or_halt(read_output(&process.stdout))?;
+        Ok(Observed { output, exit_code, took, calls })
+    }
+
+    pub fn finish(&mut self, process: &Process, news: bool) {
+        for (name, _) in self.foreground.extract_if(.., |(_, other)| other.stdout == process.stdout) {
+            self.timeline.output(&name, process, news);
+        }
+    }
+
+    pub fn wait<T>(&mut self, mut done: impl FnMut(&mut Self) -> Step<Option<T>>) -> Step<T> {
+        loop {
+            self.go_on()?;
+            if let Some(value) = done(self)? {
+                return Ok(value);
+            }
+            std::thread::sleep(TICK);
+        }
+    }
+
+    pub fn go_on(&self) -> Step {
+        let limit = || format!("It reached its time limit of {}.", self.plan.file.time_limit());
+        let reason = (self.called_off)().or_else(|| (Instant::now() >= self.deadline).then(limit));
+        reason.map_or(Ok(()), |reason| Err(Halt { outcome: Outcome::Aborted, reason }))
+    }
+}
+
+/// The codes by which a shell says that it found no program to run.
+pub fn cannot_run(code: i32) -> bool {
+    matches!(code, 126 | 127)
+}
+
+pub fn read_output(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let length = std::fs::File::open(path)?.take(OUTPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(length as u64 <= OUTPUT_BYTES, "the output is over 64 MiB: send it to a file in $DRILL_DIR");
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn private_folder(parent: &Path, name: &str) -> Result<PathBuf> {
+    let path = parent.join(name);
+    std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(&path)?;
+    Ok(path)
+}

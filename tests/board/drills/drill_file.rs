@@ -1,0 +1,75 @@
+//! Reading a drill file: what is refused before anything runs, and what is forgiven.
+
+use super::rig::{PASSES, PLAN, Rig};
+
+#[test]
+fn a_drill_that_cannot_work_is_refused_before_anything_runs() {
+    let proxied = "hypothesis = 'It copes.'\nfault = 'tool-error'\ncommand = 'true'\n";
+    let disrupted = format!("{PLAN}disrupt = {{ command = 'true' }}\n");
+    for (file, fix) in [
+        (format!("fault = 'full-disk'\n{PASSES}"), "add a `hypothesis`"),
+        (format!("hypothesis = ' '\nfault = 'full-disk'\n{PASSES}"), "add a `hypothesis`"),
+        (format!("hypothesis = 'It copes.'\n{PASSES}"), "add the `fault`"),
+        (format!("{disrupted}scpoe = 'internal'"), "unknown field `scpoe`"),
+        (format!("{disrupted}[[check]]\nname = 'A'\nscope = 'internal'"), "line 8"),
+        (PLAN.into(), "add a [disrupt] table"),
+        (proxied.into(), "add a [proxy] table"),
+        (format!("{proxied}proxy = {{ upstream = 'localhost' }}"), "http://"),
+        (format!("{proxied}proxy = {{ upstream = 'http://127.0.0.1:$NO_PORT' }}"), "$NO_PORT is not set"),
+        (format!("{proxied}proxy = {{ command = 'cat' }}\ninject = {{ share = 2.0 }}"), "`share`"),
+        (format!("{disrupted}inject = {{ first = 1 }}"), "one fault"),
+        (format!("{PLAN}disrupt = {{ kill = 'postgres' }}"), "only what the drill has started"),
+        (format!("{disrupted}check = [{{ name = 'A' }}]"), "tests nothing"),
+        (format!("{disrupted}check = [{{ command = 'false' }}]"), "`name`"),
+        (format!("{disrupted}check = [{{ name = 'A', output_has = 'a' }}]"), "the drill's `command`"),
+        (format!("{disrupted}check = [{{ name = 'A', calls_at_most = 1 }}]"), "add a [proxy]"),
+        (format!("{disrupted}command = 'true'\ncheck = [{{ name = 'A', output_has = '' }}]"), "empty text"),
+        (format!("{disrupted}command = 'true'\ncheck = [{{ name = 'A', output_matches = '(' }}]"), "unclosed group"),
+        (format!("{disrupted}config = {{ prompt = 4.10 }}"), "in quotes"),
+        (format!("{disrupted}time_limit = 'long'"), "500ms"),
+        (format!("{disrupted}timeline_scope = 'public'"), "named scope"),
+        (format!("{disrupted}target = '::: internal db-7'"), "target"),
+    ] {
+        let rig = Rig::new();
+        rig.write("drill.toml", format!("setup = 'touch ran'\n{file}"));
+        let ended = rig.run("run drill.toml");
+        ended.assert_refused(fix);
+        assert_eq!((ended.code, rig.has("ran")), (Some(2), false), "{file}");
+    }
+    Rig::new().run("run missing.toml").assert_refused("missing.toml");
+}
+
+#[test]
+fn a_file_saved_on_windows_runs_like_any_other() {
+    let text = format!("\u{feff}{PLAN}{PASSES}setup = '''\ntrue\ntrue\n'''").replace('\n', "\r\n");
+    for bytes in [text.clone().into_bytes(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        let rig = Rig::new();
+        rig.write("drill.toml", bytes);
+        rig.run("run drill.toml --json").assert_outcome("passed", "");
+    }
+}
+
+#[test]
+fn a_dry_run_shows_the_public_plan_and_runs_nothing() {
+    let rig = Rig::new();
+    rig.write("Full disk.toml", format!("{PLAN}{PASSES}description = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''"));
+    let shown = rig.run("run 'Full disk.toml' --dry-run").stdout;
+    assert!(shown.contains("key: shop.full-disk") && shown.contains("Open.") && !shown.contains("db-7"), "{shown}");
+    assert!(!rig.has("fault"));
+}
+
+#[test]
+fn credentials_and_terminal_codes_in_output_reach_neither_timeline_nor_terminal() {
+    let rig = Rig::new().with("SHOP_API_KEY", "hunter2hunter2");
+    let token = format!("ghp_{}", "a1B2c3".repeat(6));
+    rig.write(
+        "said",
+        format!("\x1b[2Jred {token}\n-----BEGIN PRIVATE KEY-----\nMC4CAQAw\n-----END PRIVATE KEY-----\n"),
+    );
+    let ended = rig.drill(&format!("{PASSES}command = 'cat said; echo \"sent $SHOP_API_KEY\" >&2'"));
+    let timeline = ended.assert_outcome("passed", "")["timeline"].as_str().unwrap().to_owned();
+    assert!(timeline.contains("red ***") && timeline.contains("sent ***"), "{timeline}");
+    for secret in ["hunter2", &token, "MC4CAQAw", "\x1b"] {
+        assert!(!timeline.contains(secret) && !ended.stderr.contains(secret), "{secret}");
+    }
+}

@@ -1,0 +1,149 @@
+//! A folder of its own for each test, and the program run in it with no board and no profile.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The top of a drill file whose fault is a command.
+pub const PLAN: &str = "hypothesis = 'It copes.'\nfault = 'full-disk'\nsystem = 'shop'\n";
+/// A healthy baseline, a fault that fires and a check that holds.
+pub const PASSES: &str = "baseline = { command = 'true' }\ndisrupt = { command = 'touch fault' }\n\
+                          check = [{ name = 'The fault is there', command = 'test -e fault' }]\n";
+
+pub struct Rig {
+    folder: TempDir,
+    env: Vec<(String, String)>,
+}
+
+/// Ends with the test, even with one that fails.
+pub struct Running(pub Child);
+
+pub struct Ended {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+    }
+
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.env.push((name.into(), value.to_string()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
+    }
+
+    pub fn calls(&self) -> Vec<Value> {
+        self.read("calls.jsonl").lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "PYENV_ROOT"));
+        command.envs(["HOME", "TMPDIR"].map(|name| (name, self.folder.path())));
+        command.env("DRILLBOARD", env!("CARGO_BIN_EXE_drillboard"));
+        command.envs(self.env.clone()).current_dir(self.folder.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_drillboard"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ended {
+        Ended::from(self.command(line).spawn().unwrap())
+    }
+
+    /// Starts `drill.toml`, made of `PLAN` and these steps.
+    pub fn start_drill(&self, steps: &str) -> Child {
+        self.write("drill.toml", format!("{PLAN}{steps}"));
+        self.command("run drill.toml --json").spawn().unwrap()
+    }
+
+    pub fn drill(&self, steps: &str) -> Ended {
+        self.start_drill(steps).into()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+impl From<Child> for Ended {
+    fn from(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Ended {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
+    }
+
+    /// The report, whose outcome and exit status must agree.
+    #[track_caller]
+    pub fn assert_outcome(&self, outcome: &str, reason: &str) -> Value {
+        let report = self.json();
+        let code =
+            ["passed", "failed", "", "partial", "inconclusive", "aborted"].iter().position(|own| *own == outcome);
+        assert_eq!(
+            (report["outcome"].as_str(), self.code),
+            (Some(outcome), code.map(|code| code as i32)),
+            "{}",
+            self.stderr
+        );
+        assert!(report["reason"].as_str().unwrap().contains(reason), "{}\n{}", report["reason"], self.stderr);
+        report
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, fix: &str) {
+        assert!(
+            self.code != Some(0) && self.stderr.contains(fix),
+            "wanted {fix:?}, got {:?}: {}",
+            self.code,
+            self.stderr
+        );
+    }
+}
+
+pub fn repository(path: &str) -> String {
+    shlex::try_quote(&format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap().into()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
