@@ -54,9 +54,9 @@ impl Runner<'_> {
     /// Fails only before anything has been started.
     pub fn run(&self, plan: &Plan, trigger: Trigger) -> Result<Report> {
         let posting = std::cell::OnceCell::<posting::Posting>::new();
-        let called_off = || {
-            let by_signal = self.interrupted.load(Ordering::Relaxed).then(|| "The runner was interrupted.".into());
-            by_signal.or_else(|| Some(format!("{} stopped it from the board.", posting.get()?.stop_requested_by()?)))
+        let called_off = || match posting.get().and_then(posting::Posting::stop_requested_by) {
+            _ if self.interrupted.load(Ordering::Relaxed) => Some(stage::Stop::Interrupted),
+            asker => asker.cloned().map(stage::Stop::AskedBy),
         };
         let mut stage = stage::Stage::new(plan, self.tell, &called_off)?;
         let begun = self.board.map(|board| board.post_plan(plan, self.tell)).transpose()?;

@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::processes::{Process, Processes, TICK};
 use super::tap::Tap;
 use super::timeline::Timeline;
-use crate::model::Outcome;
+use crate::model::{Handle, Outcome};
 
 const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
 const POLL: Duration = Duration::from_millis(50);
@@ -21,6 +21,11 @@ const POLL: Duration = Duration::from_millis(50);
 pub struct Halt {
     pub outcome: Outcome,
     pub reason: String,
+}
+
+pub enum Stop {
+    Interrupted,
+    AskedBy(Handle),
 }
 
 pub type Step<T = ()> = Result<T, Halt>;
@@ -33,7 +38,7 @@ pub struct Stage<'a> {
     /// Everything but the services, to be ended before a rollback.
     pub foreground: Vec<(String, Process)>,
     /// Says why the drill must stop, once it must.
-    called_off: &'a dyn Fn() -> Option<String>,
+    called_off: &'a dyn Fn() -> Option<Stop>,
     deadline: Instant,
     logs: PathBuf,
     started: usize,
@@ -47,7 +52,7 @@ impl Halt {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(plan: &'a Plan, tell: &'a dyn Fn(&str), called_off: &'a dyn Fn() -> Option<String>) -> Result<Self> {
+    pub fn new(plan: &'a Plan, tell: &'a dyn Fn(&str), called_off: &'a dyn Fn() -> Option<Stop>) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("drill-").tempdir().context("cannot make a scratch folder")?;
         let mut stage = Self {
             plan,
@@ -179,10 +184,18 @@ impl<'a> Stage<'a> {
         }
     }
 
-    pub fn go_on(&self) -> Step {
-        let limit = || format!("It reached its time limit of {}.", self.plan.file.time_limit());
-        let reason = (self.called_off)().or_else(|| (Instant::now() >= self.deadline).then(limit));
-        reason.map_or(Ok(()), |reason| Err(Halt { outcome: Outcome::Aborted, reason }))
+    pub fn go_on(&mut self) -> Step {
+        let reason = match (self.called_off)() {
+            Some(Stop::Interrupted) => "The runner was interrupted.".into(),
+            Some(Stop::AskedBy(handle)) => {
+                // The request may be a scoped note, whose author the public must not learn.
+                self.timeline.note(&format!("{handle} asks to stop"));
+                "It was stopped from the board.".into()
+            }
+            None if Instant::now() < self.deadline => return Ok(()),
+            None => format!("It reached its time limit of {}.", self.plan.file.time_limit()),
+        };
+        Err(Halt { outcome: Outcome::Aborted, reason })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
-use super::rig::{Ended, PASSES, PLAN, Rig, eventually};
+use super::rig::{PASSES, PLAN, Rig, ended, eventually};
 
 /// A service, and a command that never ends and has a child in the background. Each writes down its id.
 pub const ENDLESS: &str = r#"service = [{ name = 'shop', command = 'echo $$ >> pids; exec sleep 600', ready = 'test -s pids' }]
@@ -34,7 +34,7 @@ fn ctrl_c_and_its_kin_abort_and_roll_back_while_the_services_still_run() {
         let runner = rig.start_drill(ENDLESS);
         eventually("the command to run", || rig.has("running"));
         kill_process(Pid::from_child(&runner), signal).unwrap();
-        Ended::from(runner).assert_outcome("aborted", "interrupted");
+        ended(runner).assert_outcome("aborted", "interrupted");
         assert_rolled_back_and_gone(&rig);
     }
 }
@@ -59,7 +59,7 @@ fn a_second_ctrl_c_or_a_closed_terminal_does_not_cut_the_rollback_short() {
         kill_process(Pid::from_child(&runner), Signal::INT).unwrap();
     }
     rig.write("go", "");
-    Ended::from(runner).assert_outcome("aborted", "interrupted");
+    ended(runner).assert_outcome("aborted", "interrupted");
     assert_rolled_back_and_gone(&rig);
 }
 
@@ -79,7 +79,7 @@ fn a_background_job_of_the_shell_that_became_the_runner_is_left_alone() {
     let rig = Rig::new();
     rig.write("drill.toml", format!("{PLAN}{PASSES}"));
     let line = r#"sleep 600 > log 2>&1 & echo $! > pids; exec "$DRILLBOARD" run drill.toml --json"#;
-    Ended::from(rig.program("sh").args(["-c", line]).spawn().unwrap()).assert_outcome("passed", "");
+    ended(rig.program("sh").args(["-c", line]).spawn().unwrap()).assert_outcome("passed", "");
     let [job] = survivors(&rig)[..] else { panic!("the job was ended") };
     kill_process(job, Signal::KILL).unwrap();
 }
@@ -101,8 +101,8 @@ fn a_rollback_that_fails_or_hangs_is_a_warning_and_no_clean_exit() {
         ("rollback = 'sleep 600'\nrollback_limit = '200ms'", "The rollback did not finish within 200ms."),
         ("teardown = 'false'", "The teardown failed"),
     ] {
-        let ended = Rig::new().drill(&format!("{PASSES}{rollback}"));
-        assert_eq!((ended.json()["outcome"].as_str(), ended.code), (Some("passed"), Some(6)));
-        assert!(ended.json()["warnings"][0].as_str().unwrap().starts_with(warning), "{}", ended.stdout);
+        let ran = Rig::new().drill(&format!("{PASSES}{rollback}"));
+        assert_eq!((ran.report()["outcome"].as_str(), ran.code), (Some("passed"), Some(6)));
+        assert!(ran.report()["warnings"][0].as_str().unwrap().starts_with(warning), "{}", ran.stdout);
     }
 }

@@ -32,9 +32,9 @@ fn a_drill_that_cannot_work_is_refused_before_anything_runs() {
     ] {
         let rig = Rig::new();
         rig.write("drill.toml", format!("setup = 'touch ran'\n{file}"));
-        let ended = rig.run("run drill.toml");
-        ended.assert_refused(fix);
-        assert_eq!((ended.code, rig.has("ran")), (Some(2), false), "{file}");
+        let ran = rig.run("run drill.toml");
+        ran.assert_refused(fix);
+        assert_eq!((ran.code, rig.has("ran")), (Some(2), false), "{file}");
     }
     Rig::new().run("run missing.toml").assert_refused("missing.toml");
 }
@@ -66,10 +66,10 @@ fn credentials_and_terminal_codes_in_output_reach_neither_timeline_nor_terminal(
         "said",
         format!("\x1b[2Jred {token}\n-----BEGIN PRIVATE KEY-----\nMC4CAQAw\n-----END PRIVATE KEY-----\n"),
     );
-    let ended = rig.drill(&format!("{PASSES}command = 'cat said; echo \"sent $SHOP_API_KEY\" >&2'"));
-    let timeline = ended.assert_outcome("passed", "")["timeline"].as_str().unwrap().to_owned();
+    let ran = rig.drill(&format!("{PASSES}command = 'cat said; echo \"sent $SHOP_API_KEY\" >&2'"));
+    let timeline = ran.assert_outcome("passed", "")["timeline"].as_str().unwrap().to_owned();
     assert!(timeline.contains("red ***") && timeline.contains("sent ***"), "{timeline}");
     for secret in ["hunter2", &token, "MC4CAQAw", "\x1b"] {
-        assert!(!timeline.contains(secret) && !ended.stderr.contains(secret), "{secret}");
+        assert!(!timeline.contains(secret) && !ran.stderr.contains(secret), "{secret}");
     }
 }

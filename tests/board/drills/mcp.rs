@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::rig::{Ended, Rig, repository};
+use super::rig::{Rig, ended, repository};
 use super::wire::{Proxy, Upstream, reply};
 
 /// Logs each line, and answers a request with a list of one, after a request of its own with the same id.
@@ -33,9 +33,9 @@ fn session(flags: &str) -> (Rig, Vec<String>) {
     let mut proxy = command.stdin(Stdio::piped()).spawn().unwrap();
     let list = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" });
     writeln!(proxy.stdin.take().unwrap(), "{list}\n{}\n{}", call(2, "search"), call(3, "other")).unwrap();
-    let ended = Ended::from(proxy);
-    assert_eq!(ended.code, Some(7), "{}", ended.stderr);
-    (rig, ended.stdout.lines().filter(|line| !line.ends_with(r#""ping"}"#)).map(str::to_owned).collect())
+    let ran = ended(proxy);
+    assert_eq!(ran.code, Some(7), "{}", ran.stderr);
+    (rig, ran.stdout.lines().filter(|line| !line.ends_with(r#""ping"}"#)).map(str::to_owned).collect())
 }
 
 fn untouched(id: u32) -> String {
@@ -131,8 +131,8 @@ fn over_http_a_fault_for_every_call_spares_the_handshake() {
 
 fn with_the_sdk(transport: &str) {
     let script = format!("python3 {} {transport}", repository("tests/board/drills/sdk_client.py"));
-    let ended = Ended::from(Rig::new().program("sh").args(["-c", &script]).spawn().unwrap());
-    assert!(ended.code == Some(0) && ended.stdout.contains("as expected"), "{}{}", ended.stdout, ended.stderr);
+    let ran = ended(Rig::new().program("sh").args(["-c", &script]).spawn().unwrap());
+    assert!(ran.code == Some(0) && ran.stdout.contains("as expected"), "{}{}", ran.stdout, ran.stderr);
 }
 
 #[test]

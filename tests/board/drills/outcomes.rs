@@ -2,15 +2,16 @@
 
 use serde_json::json;
 
-use super::rig::{Ended, PASSES, Rig};
+use super::rig::{PASSES, PLAN, Rig};
 use super::wire::{FOUND, Upstream};
+use crate::support::Ran;
 
 /// A drill whose fault fires, and whose command is this one.
-fn checked(command: &str, checks: &str) -> Ended {
+fn checked(command: &str, checks: &str) -> Ran {
     Rig::new().drill(&format!("command = '{command}'\ndisrupt = {{ command = 'true' }}\ncheck = [{checks}]"))
 }
 
-fn through_proxy(rig: &Rig, steps: &str) -> Ended {
+fn through_proxy(rig: &Rig, steps: &str) -> Ran {
     let upstream = Upstream::answering(FOUND);
     let proxy = format!("proxy = {{ upstream = '{}', tool = '/search', env = 'TOOLS' }}", upstream.url);
     rig.write("drill.toml", format!("hypothesis = 'It copes.'\nfault = 'Empty retrieval'\n{proxy}\n{steps}"));
@@ -20,7 +21,7 @@ fn through_proxy(rig: &Rig, steps: &str) -> Ended {
 #[test]
 fn the_steps_run_in_order_and_need_no_board() {
     let rig = Rig::new();
-    let ended = rig.drill(
+    let ran = rig.drill(
         r#"setup = 'echo setup >> order'
         service = [{ name = 'shop', command = 'echo service >> order; echo up; exec sleep 600', ready_output = 'up' }]
         baseline = { command = 'echo baseline >> order' }
@@ -34,11 +35,11 @@ fn the_steps_run_in_order_and_need_no_board() {
             { name = 'Greets', command = 'echo check >> order; grep -q "hello world" "$DRILL_OUTPUT"' },
         ]"#,
     );
-    let report = ended.assert_outcome("passed", "every check held");
+    let report = ran.assert_outcome("passed", "every check held");
     assert_eq!(rig.read("order"), "setup\nservice\nbaseline\nfault\ncommand\ncheck\nrollback\nrecovery\nteardown\n");
     assert_eq!(report["checks"], json!([{ "name": "Greets", "held": true }, { "name": "Recovers", "held": true }]));
     assert_eq!((&report["warnings"], &report["receipt"]), (&json!([]), &json!(null)));
-    assert!(ended.stderr.contains("No board is configured"));
+    assert!(ran.stderr.contains("No board is configured"));
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn nothing_is_injected_into_an_unhealthy_system() {
 
 #[test]
 fn a_run_without_a_baseline_says_so() {
-    let report = checked("echo hello", "{ name = 'A', output_has = 'hello' }").json();
+    let report = checked("echo hello", "{ name = 'A', output_has = 'hello' }").report();
     assert!(report["warnings"][0].as_str().unwrap().starts_with("No baseline was checked"));
 }
 
@@ -184,9 +185,9 @@ fn of_several_drills_all_run_and_a_failure_decides_the_status() {
     for (name, steps) in
         [("a", PASSES.replace("'true'", "'false'")), ("b", PASSES.replace("-e", "-d")), ("c", PASSES.into())]
     {
-        rig.write(&format!("{name}.toml"), format!("{}{steps}", super::rig::PLAN));
+        rig.write(&format!("{name}.toml"), format!("{PLAN}{steps}"));
     }
-    let ended = rig.run("run .");
-    let outcomes: Vec<_> = ended.stdout.lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
-    assert_eq!((outcomes, ended.code), (vec!["inconclusive", "failed", "passed"], Some(1)));
+    let ran = rig.run("run .");
+    let outcomes: Vec<_> = ran.stdout.lines().filter_map(|line| Some(line.split_once(": ")?.0)).collect();
+    assert_eq!((outcomes, ran.code), (vec!["inconclusive", "failed", "passed"], Some(1)));
 }

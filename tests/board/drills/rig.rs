@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::support::{Caller, Ran, TestBoard, wait_for};
 
 /// The top of a drill file whose fault is a command.
 pub const PLAN: &str = "hypothesis = 'It copes.'\nfault = 'full-disk'\nsystem = 'shop'\n";
@@ -21,15 +22,16 @@ pub struct Rig {
 /// Ends with the test, even with one that fails.
 pub struct Running(pub Child);
 
-pub struct Ended {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
 impl Rig {
     pub fn new() -> Self {
         Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+    }
+
+    /// Its commands act on this board, as `caller`.
+    pub fn on(board: &TestBoard, caller: &Caller) -> Self {
+        let command = board.command_as(caller);
+        let given = command.get_envs().filter_map(|(name, value)| name.to_str().zip(value?.to_str()));
+        given.fold(Self::new(), |rig, (name, value)| rig.with(name, value))
     }
 
     pub fn with(mut self, name: &str, value: impl ToString) -> Self {
@@ -73,8 +75,8 @@ impl Rig {
         command
     }
 
-    pub fn run(&self, line: &str) -> Ended {
-        Ended::from(self.command(line).spawn().unwrap())
+    pub fn run(&self, line: &str) -> Ran {
+        ended(self.command(line).spawn().unwrap())
     }
 
     /// Starts `drill.toml`, made of `PLAN` and these steps.
@@ -83,8 +85,8 @@ impl Rig {
         self.command("run drill.toml --json").spawn().unwrap()
     }
 
-    pub fn drill(&self, steps: &str) -> Ended {
-        self.start_drill(steps).into()
+    pub fn drill(&self, steps: &str) -> Ran {
+        ended(self.start_drill(steps))
     }
 }
 
@@ -95,23 +97,21 @@ impl Drop for Running {
     }
 }
 
-impl From<Child> for Ended {
-    fn from(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
+pub fn ended(child: Child) -> Ran {
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
-impl Ended {
-    pub fn json(&self) -> Value {
+impl Ran {
+    pub fn report(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
     }
 
     /// The report, whose outcome and exit status must agree.
     #[track_caller]
     pub fn assert_outcome(&self, outcome: &str, reason: &str) -> Value {
-        let report = self.json();
+        let report = self.report();
         let code =
             ["passed", "failed", "", "partial", "inconclusive", "aborted"].iter().position(|own| *own == outcome);
         assert_eq!(
@@ -139,11 +139,6 @@ pub fn repository(path: &str) -> String {
     shlex::try_quote(&format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap().into()
 }
 
-#[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    wait_for(what, || holds().then_some(()));
 }
