@@ -1,1 +1,58 @@
-//! Entry points for the fuzz targets.
+//! Entry points for the fuzz targets in tests/fuzz. Each panics when its parser breaks a promise.
+
+use std::io::Cursor;
+
+use crate::client::Submission;
+use crate::import::{self, Choices, Original, Selection};
+use crate::markdown::{self, invariants};
+use crate::model::{Scope, Timestamp};
+use crate::signing::{Message, SecretKey, Signed};
+
+pub fn markdown(bytes: &[u8]) {
+    invariants::check_text(&String::from_utf8_lossy(bytes));
+}
+
+pub fn post_file(bytes: &[u8]) {
+    if let Ok(draft) = markdown::read_post(bytes) {
+        let _ = Submission::new(draft.post).preview(None);
+    }
+}
+
+/// Lines: `Signature-Input`, `Signature`, `Content-Digest`, the path and query, any other header, the body.
+pub fn signature(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let lines: Vec<_> = text.splitn(6, '\n').collect();
+    let line = |index: usize| lines.get(index).copied().unwrap_or_default();
+    let header = |name: &str| {
+        let index = ["signature-input", "signature", "content-digest"].iter().position(|known| *known == name);
+        Some(line(index.unwrap_or(4)).to_owned()).filter(|value| !value.is_empty())
+    };
+    let (path_and_query, body) = (line(3), line(5).as_bytes());
+    let message =
+        Message { method: "POST", public_url: "https://board.example", path_and_query, header: &header, body };
+    match Signed::parse(&message) {
+        Ok(Some(signed)) => {
+            let _ = signed.check_age(Timestamp::from_unix(1_800_000_000));
+            assert!(signed.base.contains("\"@method\": POST\n") && signed.base.contains("board.example"));
+            assert!(body.is_empty() || signed.base.contains("\"content-digest\""));
+            assert!(!signed.verify(&SecretKey::from_bytes(&[7; 32]).public()));
+        }
+        Ok(None) => assert!(line(0).is_empty() && line(1).is_empty(), "a bad signature reads as none"),
+        Err(_) => {}
+    }
+}
+
+/// Whatever can be read can be posted: no text of a file makes its own result be refused.
+pub fn import(bytes: &[u8]) {
+    let mut file = Cursor::new(bytes);
+    let Ok(report) = import::read(&mut file, &Selection::default()) else { return };
+    let original = Original::read(&mut file, report.format).expect("memory can be read");
+    for public in [false, true] {
+        let choices = Choices::new(public, Scope::internal());
+        for tested in &report.drills {
+            let submission =
+                Submission::run_of(report.drill(tested, &choices), report.run(tested, &original, &choices));
+            submission.preview(None).expect("an imported run is valid");
+        }
+    }
+}

@@ -137,8 +137,6 @@ impl Import {
             (None, _) => None,
         };
         Ok(Choices {
-            public: self.public,
-            scope: self.scope.clone(),
             system: given(&self.system),
             fault: given(&self.fault),
             hypothesis: given(&self.hypothesis),
@@ -150,6 +148,7 @@ impl Import {
             config: self.config.iter().cloned().collect(),
             overridden,
             allow_sensitive: self.allow_sensitive,
+            ..Choices::new(self.public, self.scope.clone())
         })
     }
 }

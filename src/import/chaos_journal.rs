@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::excerpt::Excerpt;
+use super::excerpt::{Excerpt, clip};
 
 #[derive(Deserialize)]
 pub(super) struct Journal {
@@ -63,12 +63,31 @@ pub(super) struct SteadyState {
 pub(super) struct Step {
     pub activity: Activity,
     /// Absent if the step was cut short.
-    pub status: Option<String>,
+    pub status: Option<StepStatus>,
     pub tolerance_met: Option<bool>,
     #[serde(default)]
     pub output: Excerpt,
     #[serde(default)]
     pub exception: Excerpt,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(try_from = "String")]
+pub(super) enum StepStatus {
+    Succeeded,
+    Failed,
+}
+
+impl TryFrom<String> for StepStatus {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        match word.trim().to_lowercase().as_str() {
+            "succeeded" => Ok(Self::Succeeded),
+            "failed" | "aborted" | "interrupted" | "skipped" => Ok(Self::Failed),
+            other => Err(format!("a step's status is {:?}, not succeeded or failed,", clip(other, 60))),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -103,7 +122,7 @@ impl Activity {
 impl Step {
     /// Chaos Toolkit calls a process that exits with 1 a success.
     pub fn failed(&self) -> bool {
-        !is_word(self.status.as_ref(), "succeeded")
+        self.status != Some(StepStatus::Succeeded)
             || (self.activity.is_action() && self.status_from("process").is_some_and(|status| status != 0.0))
     }
 

@@ -4,11 +4,14 @@
 
 use std::collections::BTreeMap;
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
 use super::Original;
 use super::excerpt::clip;
 use super::report::{Reading, Report, Tested};
 use super::scrub::REDACTED;
-use crate::markdown::{code_block, escape, inert};
+use crate::markdown::{Sensitive, code_block, escape, inert};
 use crate::model::limits::{LABEL_CHARS, LIST_ITEMS, SENTENCE_CHARS, TAGS, TITLE_CHARS};
 use crate::model::{Check, FAULTS, Kind, Outcome, Post, Scope, Trigger, UNDECLARED_FAULT, label};
 use crate::signing::keyed_hash;
@@ -40,6 +43,24 @@ pub struct Override {
 }
 
 impl Choices {
+    pub fn new(public: bool, scope: Scope) -> Self {
+        Self {
+            public,
+            scope,
+            system: None,
+            fault: None,
+            hypothesis: None,
+            drill_key: None,
+            cadence_days: None,
+            tags: Vec::new(),
+            environment: None,
+            trigger: None,
+            config: BTreeMap::new(),
+            overridden: None,
+            allow_sensitive: false,
+        }
+    }
+
     /// The reading to show. An override keeps what the file said in sight.
     pub fn apply(&self, reading: &Reading) -> Reading {
         let Some(Override { outcome, reason }) = &self.overridden else { return reading.clone() };
@@ -141,14 +162,23 @@ impl Report {
     /// The name is scrubbed first, so that the key confirms no guess at a secret and outlasts a change of it.
     fn key(&self, tested: &Tested, choices: &Choices) -> String {
         // Tests that differ only in a host name are still two tests, where that name may be read.
-        let keeps_names = !choices.public && !self.format.holds_one_drill();
-        let stable = |text: &String| if keeps_names { text.clone() } else { self.scrubber.scrub(&inert(text)) };
-        let mut parts = [vec![stable(&tested.title)], tested.identity.clone()].concat();
+        let is_test = !self.format.holds_one_drill();
+        let title =
+            if is_test && !choices.public { tested.title.clone() } else { self.scrubber.scrub(&inert(&tested.title)) };
+        let unaccented: String = title.nfkd().filter(|&c| !is_combining_mark(c)).collect::<String>().to_lowercase();
+        let words = unaccented
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("-");
+        // Two tests may differ by one sign. An experiment whose title was only retyped is the same experiment.
+        let mut parts = vec![if is_test { title.nfc().collect() } else { words.clone() }];
+        parts.extend(tested.identity.iter().cloned());
         parts.extend([&choices.system, &choices.fault].map(|chosen| label(chosen.as_deref().unwrap_or_default())));
         let hash = keyed_hash(self.format.id().as_bytes(), &parts.iter().map(String::as_bytes).collect::<Vec<_>>());
-        let words = parts[0].split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let name: String = words.collect::<Vec<_>>().join("-").to_ascii_lowercase().chars().take(60).collect();
-        format!("{}-{}", name.trim_end_matches('-'), hex::encode(&hash[..6])).trim_start_matches('-').to_owned()
+        let name: String = words.chars().filter(char::is_ascii).take(60).collect();
+        let key = format!("{}-{}", name.trim_end_matches('-'), hex::encode(&hash[..6]));
+        Sensitive::redact(key.trim_start_matches('-'), "redacted")
     }
 
     fn evidence(&self, tested: &Tested, original: &Original) -> String {

@@ -178,8 +178,8 @@ fn check_no_stray_front_matter(outer: &str) -> Result<()> {
     let lines: Vec<_> = lines(outer).collect();
     let field = |line: &str| {
         let (key, value) = line.split_once([':', '='])?;
-        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-        Some((key.trim().to_lowercase(), value.to_lowercase()))
+        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'', ',']);
+        Some((key.trim().trim_matches('"').to_lowercase(), value.to_lowercase()))
     };
     let continues =
         |line: &&&str| line.contains([':', '=']) || line.starts_with([' ', '-']) && fence_mark(line).is_none();
