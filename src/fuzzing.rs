@@ -7,6 +7,7 @@ use crate::import::{self, Choices, Original, Selection};
 use crate::markdown::{self, invariants};
 use crate::model::{Scope, Timestamp};
 use crate::signing::{Message, SecretKey, Signed};
+use crate::store::search_words::Query;
 
 pub fn markdown(bytes: &[u8]) {
     invariants::check_text(&String::from_utf8_lossy(bytes));
@@ -40,6 +41,20 @@ pub fn signature(bytes: &[u8]) {
         Ok(None) => assert!(line(0).is_empty() && line(1).is_empty(), "a bad signature reads as none"),
         Err(_) => {}
     }
+}
+
+/// The query, and after a line end the text to take a snippet from.
+pub fn search_query(bytes: &[u8]) {
+    let input = String::from_utf8_lossy(bytes);
+    let (typed, text) = input.split_once('\n').unwrap_or((&input, &input));
+    let query = Query::parse(typed);
+    let expression = query.expression("m");
+    let mut operators = expression.split('"').step_by(2);
+    assert!(
+        operators.all(|part| matches!(part, "(" | " AND " | ")" | "()")) && !expression.contains('\0'),
+        "{expression}"
+    );
+    query.snippet(text);
 }
 
 /// Whatever can be read can be posted: no text of a file makes its own result be refused.

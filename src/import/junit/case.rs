@@ -37,12 +37,6 @@ impl Case {
         Self { parameters: parameters.into(), ..Self::default() }
     }
 
-    /// Whether the text holds a parameter that is not just the name of the fault.
-    pub fn is_quoted_in(&self, text: &str) -> bool {
-        let id = self.parameters.trim_matches(['[', ']', '(', ')', '/', '"']);
-        id.len() >= 3 && self.fault.as_deref() != Some(id) && text.contains(id)
-    }
-
     /// Takes in one more element for this case, with at most `room` bytes of what it says.
     pub fn add(&mut self, element: &Element, suites: &[Element], room: usize) {
         let is_teardown =

@@ -156,11 +156,7 @@ fn drill(([suite, class, name], own_fault): (Place, String), cases: Vec<Case>, s
         if cases.len() == 1 { first.reading() } else { together(cases.iter().map(Case::reading), &[], "case") };
     let named_by = if name.is_empty() { class.rsplit('.').next().unwrap_or_default() } else { &name };
     let mut drill = Tested::new(as_sentence(named_by, scrubber), reading);
-    let mut declared = cases.iter().filter_map(|case| Some((case, case.hypothesis.as_ref()?)));
-    // A hypothesis that varies with the parameters, or quotes them, would show them.
-    let hypothesis = declared.clone().next().map(|(_, text)| text);
-    let is_shared = declared.all(|(case, text)| Some(text) == hypothesis && !case.is_quoted_in(text));
-    drill.hypothesis = Some(hypothesis.filter(|_| is_shared).unwrap_or(&drill.title).clone());
+    drill.hypothesis = Some(shared_hypothesis(&cases).unwrap_or(&drill.title).clone());
     drill.fault = cases.iter().find_map(|case| case.fault.clone());
     drill.started_at = cases.iter().filter_map(|case| Some(case.window?.0)).min();
     drill.ended_at = cases.iter().filter_map(|case| case.window?.1).max().filter(|&end| Some(end) >= drill.started_at);
@@ -179,4 +175,17 @@ fn drill(([suite, class, name], own_fault): (Place, String), cases: Vec<Case>, s
     let module = name.rsplit_once("::").filter(|_| !name.contains(' ')).map_or("", |(module, _)| module);
     drill.identity = vec![suite, class, module.to_owned(), own_fault];
     drill
+}
+
+/// None if it varies with the parameters or quotes them, and so would show them.
+fn shared_hypothesis(cases: &[Case]) -> Option<&String> {
+    let declaring: Vec<_> = cases.iter().filter(|case| case.hypothesis.is_some()).collect();
+    let hypothesis = declaring.first()?.hypothesis.as_ref()?;
+    let words = |text| str::split(text, |c: char| !c.is_alphanumeric());
+    let is_parameter = |word: &str| {
+        let is_the_fault = declaring[0].fault.as_ref().is_some_and(|fault| fault.contains(word));
+        word.len() >= 3 && !is_the_fault && declaring.iter().all(|case| words(&case.parameters).any(|own| own == word))
+    };
+    let is_shared = declaring.iter().all(|case| case.hypothesis.as_ref() == Some(hypothesis));
+    (is_shared && !words(hypothesis).any(is_parameter)).then_some(hypothesis)
 }

@@ -5,7 +5,9 @@ use crate::import::scrub::{REDACTED, Scrubber};
 /// The name without its parameters, and those: `test_x[a]`, `x(String)[1]`, `TestX/a`, `[1] a`, `x with data set #0`.
 pub(super) fn without_parameters(name: &str) -> (&str, &str) {
     let name = name.trim();
-    let after_identifier = name.find(['[', '(', '/']).filter(|&at| at > 0 && !name[..at].contains(' '));
+    // A sentence may start with `retry()` or `GET/users`, and is not cut there.
+    let is_closed = !name.contains(' ') || name.ends_with([']', ')']) || name.contains(")[") || name.contains("]@");
+    let after_identifier = name.find(['[', '(', '/']).filter(|&at| is_closed && at > 0 && !name[..at].contains(' '));
     let numbered =
         name.strip_prefix('[').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())).then_some(0);
     let trailing = || name.find('[').filter(|&at| at > 0 && name.ends_with(']'));

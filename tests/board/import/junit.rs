@@ -61,6 +61,16 @@ fn parameters_stay_internal_in_every_runners_spelling() {
 }
 
 #[test]
+fn sentences_that_start_with_a_call_are_separate_drills() {
+    let cases =
+        "<testcase name='retry() gives up'/><testcase name='retry() backs off'/><testcase name='givesUpOnHTTP429()'/>";
+    assert_eq!(
+        each(&dry_run(suite(cases), &[]), "drill", "title"),
+        ["Retry() gives up", "Retry() backs off", "Gives up on HTTP429"]
+    );
+}
+
+#[test]
 fn a_test_that_takes_its_fault_as_a_parameter_is_a_drill_for_each_fault() {
     let case = |fault| {
         format!(
@@ -123,5 +133,12 @@ fn flags_select_tests_and_supply_what_the_file_lacks() {
 fn keys_are_the_same_in_every_version() {
     let key = |path| each(&dry_run(sample_bytes(path), &[]), "drill", "key").remove(0);
     let keys = ["junit/pytest-all-passed.xml", "chaostoolkit/passed.json", "inspect/mixed.json"].map(key);
-    assert_eq!(keys, ["KEYS"; 3]);
+    assert_eq!(
+        keys,
+        [
+            "subtask-is-redelivered-when-worker-dies-e245ca52b2b6",
+            "killed-worker-s-subtask-is-redelivered-ff218e14a51e",
+            "agent-reports-unknown-when-retrieval-fails-a1e588675572"
+        ]
+    );
 }
