@@ -184,7 +184,8 @@ fn asks_for_secrecy(content: &str) -> bool {
         };
         // A sentence may name the marker in backticks, if they hold nothing else.
         let span = spans.get(spans.partition_point(|span| span.end <= start)).filter(|span| span.start < start);
-        let is_named = !leads && span.is_some_and(|span| content[span.clone()].split_whitespace().nth(3).is_none());
+        let is_named = !leads
+            && span.is_some_and(|span| span.len() < 80 && content[span.clone()].split_whitespace().nth(3).is_none());
         if asks && !is_named {
             return true;
         }
