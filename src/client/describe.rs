@@ -28,7 +28,8 @@ pub fn proof(view: &PostView) -> String {
 /// A `name: value` line for each field that says something of the post's subject.
 pub fn fields(post: &Post) -> Vec<String> {
     let all = serde_json::to_value(post).unwrap_or_default();
-    let names = post.kind.fields().filter(|name| !matches!(*name, "kind" | "body" | "scope" | "thread" | "checks"));
+    let others = ["kind", "body", "scope", "thread", "checks", "base_revision", "allow_sensitive"];
+    let names = post.kind.fields().filter(|name| !others.contains(name));
     let mut lines: Vec<String> = names.filter_map(|name| Some(format!("{name}: {}", plain(all.get(name)?)))).collect();
     let checks = post.checks.iter();
     lines.extend(checks.map(|check| format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.name)));

@@ -54,7 +54,7 @@ impl Planned {
     /// Says where in the submitted post a problem with this detail lies.
     pub fn locate(&self, problem: Problem) -> Problem {
         match (self.line, &self.detail.filename) {
-            _ if problem.field.is_none() && problem.status != 409 => problem,
+            _ if problem.field.is_none() && !matches!(problem.status, 409 | 413) => problem,
             (Some(line), _) => {
                 let within = problem.line.unwrap_or(0) as usize;
                 problem.in_field("body").at_line(line + within)

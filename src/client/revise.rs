@@ -81,6 +81,12 @@ impl Client {
             post.reply_to = post.reply_to.or_else(|| view.post.reply_to.clone());
         }
         // Details go first, so whatever would refuse the post as a whole is caught before any of them changes.
+        let author = &view.author.handle;
+        if *author != self.me()?.identity.author.handle {
+            return Err(Problem::forbidden(format!(
+                "Only its author, {author}, may revise this post. Reply to it instead."
+            )));
+        }
         if post.kind != view.post.kind {
             return Err(Problem::invalid(
                 "kind",

@@ -96,7 +96,7 @@ impl Desk {
         Ok(split)
     }
 
-    /// Entities and link targets can spell in the page what the source does not.
+    /// Character entities can spell on the page what the source does not.
     fn vet_markdown(&self, markdown: &str, audience: &[&Scope]) -> Result<()> {
         self.vet_text("body", markdown, audience)?;
         self.vet_text("body", &plain_text(&render(markdown, "")?.html), audience)

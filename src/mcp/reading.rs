@@ -2,7 +2,7 @@
 
 use super::arguments::{ReadThread, Search, WhatIsDue, post_id};
 use super::desk::Desk;
-use crate::client::{API, describe};
+use crate::client::{API, Client, describe};
 use crate::model::{
     DrillRow, Filter, Page, PostId, PostRef, PostView, Problem, Result, Scope, SearchResults, ThreadView,
     is_unprintable,
@@ -44,9 +44,7 @@ impl Desk {
             [&drill.hypothesis, &drill.fault, system]
                 .iter()
                 .for_each(|text| self.passages.learn(&drill.post.scope, text));
-            // What made a public drill stale may come from any scope of the agent's.
-            let source = if drill.post.scope.is_public() { &self.leave.home } else { &drill.post.scope };
-            drill.standing.stale_because.iter().for_each(|reason| self.passages.learn(source, reason));
+            self.learn_staleness(drill)?;
             let facts = quoted(&format!("{facts}\n{}", describe::standing(drill)));
             sections.push(format!("{}state: {}\n{facts}", self.introduce(&drill.post)?, drill.standing.state));
         }
@@ -87,6 +85,25 @@ impl Desk {
     fn introduce(&mut self, post: &PostRef) -> Result<String> {
         self.passages.learn(&post.scope, &post.title);
         Ok(heading(&self.client.view(&post.id)?) + &quoted(&post.title))
+    }
+
+    /// What made a public drill stale may be a scoped note. It counts as public only if an outsider is told it too.
+    fn learn_staleness(&mut self, drill: &DrillRow) -> Result<()> {
+        let (reasons, scope) = (&drill.standing.stale_because, &drill.post.scope);
+        let source = if scope.is_public() { &self.leave.home } else { scope };
+        let source = if source.is_public() { Scope::internal() } else { source.clone() };
+        reasons.iter().for_each(|reason| self.passages.learn(&source, reason));
+        if scope.is_public() && !reasons.is_empty() {
+            let (outsider, one_reply) =
+                (Client::new(self.client.url(), None)?, Filter { limit: Some(1), ..Filter::default() });
+            let thread: ThreadView = outsider.query(&format!("{API}/threads/{}", drill.post.id), &one_reply)?;
+            thread
+                .drill
+                .iter()
+                .flat_map(|open| &open.stale_because)
+                .for_each(|reason| self.passages.learn(scope, reason));
+        }
+        Ok(())
     }
 
     fn learn(&mut self, view: &PostView) {

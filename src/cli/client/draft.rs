@@ -90,7 +90,7 @@ impl Source {
     fn image(&self, path: &str) -> anyhow::Result<Attachment> {
         ensure!(!is_stdin(&self.file), "standard input has no folder to take it from");
         let folder = std::path::absolute(&self.file)?.parent().context("the post has no folder")?.canonicalize()?;
-        let real = folder.join(path).canonicalize().context("it cannot be found")?;
+        let real = folder.join(path).canonicalize().ok().context("it cannot be found")?;
         ensure!(real.starts_with(&folder), "it is outside the post's folder");
         let is_image = mime_guess::from_path(&real).first_raw().is_some_and(|media| media.starts_with("image/"));
         ensure!(is_image && real.is_file(), "it is not an image file; --attach adds others");

@@ -39,7 +39,7 @@ pub enum Command {
     Enrol(identity::Enrol),
     Key(keys::Key),
     Login(sign_in::Login),
-    SignIn(sign_in::SignIn),
+    SignIn(sign_in::SignInArgs),
     Post(post::PostArgs),
     Revise(post::Revise),
     Withdraw(amend::WithdrawArgs),

@@ -78,8 +78,3 @@ pub fn or_dash(value: Option<impl Display>) -> String {
 pub fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
-
-/// A field of an answer, without JSON's quotes.
-pub fn text_of(answer: &serde_json::Value, field: &str) -> String {
-    answer[field].as_str().map_or_else(|| answer[field].to_string(), String::from)
-}

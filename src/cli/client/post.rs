@@ -6,9 +6,9 @@ use super::Spooling;
 use super::arguments::{Common, post_id};
 use super::draft::Source;
 use super::output::{note, one_line, say, warn};
-use crate::client::{API, Client, Delivery, Patience, Submission, describe};
+use crate::client::{API, Client, Delivery, Patience, Submission, describe, is_transient};
 use crate::clock;
-use crate::model::{FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope};
+use crate::model::{DetailId, DetailView, FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope, Timestamp};
 
 /// Post a Markdown or JSON file, and print its link
 ///
@@ -69,12 +69,18 @@ impl PostArgs {
         }
         let explain = |problem| source.explain(draft.locate(problem));
         if self.dry_run {
-            show_preview(common, submission.preview(common.connection.key_at_hand().as_ref()).map_err(explain)?);
+            show_preview(common, submission.preview(common.connection.key_at_hand().as_ref()).map_err(explain)?, &[]);
             return Ok(());
         }
         let started = clock::now();
         let mut courier = self.spooling.courier(&common.connection)?;
-        match courier.deliver(&submission).map_err(explain)? {
+        let delivery = courier.deliver(&submission).map_err(|mut problem| {
+            if is_transient(&problem) {
+                problem.detail += " It is safe to run this again. --spool DIR keeps the post for later.";
+            }
+            explain(problem)
+        });
+        match delivery? {
             Delivery::Spooled { path, cause } => {
                 note(format!("{cause}\nKept in {}. Send it later with `drillboard spool send`.", path.display()));
                 common.show(&serde_json::json!({ "spooled": path.display().to_string() }), |_| {});
@@ -104,7 +110,7 @@ fn supply<T: PartialEq + std::fmt::Display>(name: &str, field: &mut Option<T>, f
 }
 
 /// The post is safe by now, so a failure here is not worth a word.
-fn remark(client: &Client, receipt: &Receipt, new_since: crate::model::Timestamp) {
+fn remark(client: &Client, receipt: &Receipt, new_since: Timestamp) {
     let Ok(view) = client.view(&receipt.id) else { return };
     if view.withdrawn.is_some() || view.created_at < new_since {
         let fate = if view.withdrawn.is_some() { ", and it has been withdrawn" } else { "" };
@@ -125,21 +131,35 @@ fn remark(client: &Client, receipt: &Receipt, new_since: crate::model::Timestamp
     }
 }
 
-fn show_preview(common: &Common, mut preview: Preview) {
+/// `kept` are the details that the board has already.
+fn show_preview(common: &Common, mut preview: Preview, kept: &[DetailView]) {
     warn(&std::mem::take(&mut preview.warnings));
     common.show(&preview, |preview| {
-        preview.posts.iter().for_each(|post| print_public_view(post, preview));
-        let (public, withheld): (Vec<_>, Vec<_>) = preview.details.iter().partition(|detail| detail.scope.is_public());
-        for detail in public.into_iter().chain(withheld) {
+        let new = preview.details.iter().map(|detail| (&detail.id, marker(&detail.scope, detail.filename.as_ref())));
+        let old = kept.iter().map(|old| (&old.id, marker(&old.scope, old.file.as_ref().map(|file| &file.filename))));
+        let markers: Vec<_> = new.chain(old).collect();
+        preview.posts.iter().for_each(|post| print_public_view(post, &markers));
+        if !preview.details.is_empty() {
+            note("");
+        }
+        for detail in &preview.details {
             let lines = || format!("a block of {} line(s)", detail.body.as_deref().unwrap_or_default().lines().count());
             let what = detail.filename.as_ref().map_or_else(lines, |name| format!("the file {name}"));
-            note(format!("In scope {}: {what}", detail.scope));
+            note(format!("Sent apart, in scope {}: {what}", detail.scope));
         }
     });
 }
 
+fn marker(scope: &Scope, filename: Option<&String>) -> String {
+    match filename {
+        _ if !scope.is_public() => describe::WITHHELD.into(),
+        Some(name) => format!("[file {name}]"),
+        None => "[public detail]".into(),
+    }
+}
+
 /// Standard output gets what the public would see and nothing else.
-fn print_public_view(post: &Post, preview: &Preview) {
+fn print_public_view(post: &Post, markers: &[(&DetailId, String)]) {
     match (&post.scope, post.reply_to.as_ref().or(post.run.as_ref()).or(post.thread.as_ref())) {
         (Some(scope), _) if !scope.is_public() => {
             return note(format!("The public would see nothing: this {} is only for {scope}.", post.kind));
@@ -148,11 +168,8 @@ fn print_public_view(post: &Post, preview: &Preview) {
         _ => note(format!("The public would see this {}:\n", post.kind)),
     }
     let mut body = post.body.clone();
-    for detail in &preview.details {
-        let shown = detail.filename.as_ref().filter(|_| detail.scope.is_public());
-        let marker = shown.map_or(describe::WITHHELD.into(), |name| format!("[file {name}]"));
-        body = body.replace(&format!("::: detail {}", detail.id), &marker);
-        body = body.replace(&format!("(detail:{})", detail.id), &marker);
+    for (id, marker) in markers {
+        body = body.replace(&format!("::: detail {id}"), marker).replace(&format!("(detail:{id})"), marker);
     }
     say(format!("{}\n\n{body}", describe::fields(post).join("\n")).trim_matches('\n'));
 }
@@ -179,11 +196,12 @@ impl Revise {
     pub fn run(self) -> anyhow::Result<()> {
         let Self { post, source, dry_run, common } = self;
         let draft = source.draft()?;
-        let mut submission: Submission = source.submission(&draft)?;
+        let mut submission = source.submission(&draft)?;
         let explain = |problem| source.explain(draft.locate(problem));
         let client = common.connection.writer()?;
         if dry_run {
-            show_preview(&common, client.preview_revision(&post, &submission).map_err(explain)?);
+            let preview = client.preview_revision(&post, &submission).map_err(explain)?;
+            show_preview(&common, preview, &client.view(&post)?.details);
         } else {
             submission.revises = Some(post);
             common.show_receipt(&client.submit(&submission).map_err(explain)?);

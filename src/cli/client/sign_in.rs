@@ -1,11 +1,11 @@
 //! Browser sign-ins.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::arguments::{Common, Paging, plain_id};
-use super::output::{note, say, table, text_of};
+use super::output::{note, say, table};
 use crate::client::API;
-use crate::model::{Filter, PostId};
+use crate::model::{Filter, NewSignIn, PostId, SignIn, SignInLink};
 
 /// Print a one-time link that signs your browser in
 #[derive(clap::Args)]
@@ -19,15 +19,11 @@ pub struct Login {
 impl Login {
     pub fn run(self) -> anyhow::Result<()> {
         let client = self.common.connection.writer()?;
-        let next = self.page.map(|page| match page.parse::<PostId>() {
-            Ok(id) => format!("/p/{id}"),
-            Err(_) => page.strip_prefix(client.url()).unwrap_or(&page).to_owned(),
-        });
-        let request = next.map_or(json!({}), |next| json!({ "next": next }));
-        let link: Value = client.post(&format!("{API}/sign-ins"), &request)?;
+        let next = self.page.map(|page| page.parse::<PostId>().map_or(page, |id| format!("/p/{id}")));
+        let link: SignInLink = client.post(&format!("{API}/sign-ins"), &NewSignIn { next })?;
         self.common.show(&link, |link| {
-            say(text_of(link, "url"));
-            note(format!("Open it in your browser. It works once, until {}.", text_of(link, "expires_at")));
+            say(&link.url);
+            note(format!("Open it in your browser. It works once, until {}.", link.expires_at));
         });
         Ok(())
     }
@@ -35,7 +31,7 @@ impl Login {
 
 /// List and end your browser sign-ins
 #[derive(clap::Args)]
-pub struct SignIn {
+pub struct SignInArgs {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
@@ -54,11 +50,13 @@ enum Action {
     },
 }
 
-impl SignIn {
+impl SignInArgs {
     pub fn run(self) -> anyhow::Result<()> {
         match self.action {
-            Action::List => self.common.list("sign-ins", Filter::default(), &Paging::ALL, |items: &[Value]| {
-                let row = |item| ["id", "via", "created_at", "expires_at"].map(|field| text_of(item, field));
+            Action::List => self.common.list("sign-ins", Filter::default(), &Paging::ALL, |items: &[SignIn]| {
+                let row = |SignIn { id, via, created_at, expires_at }: &SignIn| {
+                    [id.clone(), via.to_string(), created_at.to_string(), expires_at.to_string()]
+                };
                 table(["ID", "VIA", "SINCE", "UNTIL"], items.iter().map(row), "No browser is signed in as you.");
             }),
             Action::End { id } => self.common.act(&format!("sign-ins/{id}/end"), &json!({}), format!("Ended {id}")),

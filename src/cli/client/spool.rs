@@ -56,7 +56,7 @@ impl SpoolArgs {
 fn list(common: &Common, folder: &Path) -> anyhow::Result<()> {
     let mut items = Vec::new();
     for path in Spool::new(folder).waiting()? {
-        let Some(submission) = Spool::read(&path)? else { continue };
+        let Ok(Some(submission)) = Spool::read(&path).inspect_err(|problem| note(problem)) else { continue };
         let of_drill = submission.drill.as_ref().and_then(|drill| drill.post.heading());
         let title = submission.post.heading().or(of_drill).unwrap_or_default().into();
         items.push(Waiting { file: path.display().to_string(), kind: submission.post.kind, title });

@@ -1,11 +1,11 @@
 //! Webhooks, which the board sends.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::arguments::{Common, Paging, plain_id};
-use super::output::{note, say, table, text_of};
+use super::output::{note, or_dash, say, table};
 use crate::client::API;
-use crate::model::{Filter, Scope};
+use crate::model::{Filter, NewWebhook, Scope, WebhookFormat, WebhookView};
 
 /// Add, list and remove webhooks
 #[derive(clap::Args)]
@@ -25,9 +25,9 @@ enum Action {
         /// Whose posts to send. Whoever holds the address reads them
         #[arg(long, value_name = "NAME", default_value = "public")]
         scope: Scope,
-        /// Standard Webhooks, or a message for Slack and its like
-        #[arg(long, value_parser = ["standard", "slack"], default_value = "standard")]
-        format: String,
+        /// standard (Standard Webhooks), or slack (a message for Slack and its like)
+        #[arg(long, default_value = "standard")]
+        format: WebhookFormat,
     },
     /// List the webhooks of your scopes
     List,
@@ -44,19 +44,24 @@ impl Webhook {
         let common = &self.common;
         match self.action {
             Action::Add { address, scope, format } => {
-                let request = json!({ "url": address, "scope": scope, "format": format });
-                let hook: Value = common.connection.writer()?.post(&format!("{API}/webhooks"), &request)?;
+                let request = NewWebhook { url: address, scope, format: Some(format) };
+                let hook: WebhookView = common.connection.writer()?.post(&format!("{API}/webhooks"), &request)?;
                 common.show(&hook, |hook| {
-                    say(text_of(hook, "secret"));
-                    note(format!("Added webhook {}. Its secret is shown only this once.", text_of(hook, "id")));
+                    say(or_dash(hook.secret.as_ref()));
+                    note(format!("Added webhook {}. Its secret is shown only this once.", hook.id));
                 });
                 Ok(())
             }
-            Action::List => common.list("webhooks", Filter::default(), &Paging::ALL, |hooks: &[Value]| {
-                let row = |hook| ["id", "scope", "format", "url"].map(|field| text_of(hook, field));
-                table(["ID", "SCOPE", "FORMAT", "ADDRESS"], hooks.iter().map(row), "There is no webhook.");
+            Action::List => common.list("webhooks", Filter::default(), &Paging::ALL, |hooks: &[WebhookView]| {
+                table(["ID", "SCOPE", "FORMAT", "ADDRESS", "STATE"], hooks.iter().map(row), "There is no webhook.");
             }),
             Action::Remove { id } => common.act(&format!("webhooks/{id}/remove"), &json!({}), format!("Removed {id}")),
         }
     }
+}
+
+fn row(hook: &WebhookView) -> [String; 5] {
+    let state = if hook.stopped { "stopped" } else { "active" };
+    let state = hook.last_error.as_ref().map_or(state.into(), |error| format!("{state}, last error: {error}"));
+    [hook.id.clone(), hook.scope.to_string(), hook.format.to_string(), hook.url.clone(), state]
 }

@@ -1,1 +1,16 @@
-//! client
+//! The client commands, the MCP server and the stock clients, each as its user runs it.
+
+mod administering;
+mod citing;
+mod evidence;
+mod identities;
+mod mcp;
+mod posting;
+mod practice;
+mod reading;
+mod relay;
+mod revising;
+mod spooling;
+mod stock_clients;
+mod transport;
+mod user;

@@ -1,0 +1,79 @@
+use super::user::{DRILL, User, hides, shows};
+use crate::support::TestBoard;
+
+fn run_of(drill: &str, fields: &str) -> String {
+    format!("---\nkind: run\nthread: {drill}\n{fields}\n---\n")
+}
+
+#[test]
+fn the_due_gate_closes_when_a_change_makes_a_drill_stale_and_opens_after_a_new_run() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    let drill = user.post(&DRILL.replace("system: queue", "system: queue\ncadence_days: 7\nkey: takeover"));
+    user.post(&run_of(&drill, "outcome: passed\nconfig: {model: small-1}"));
+    user.ok("due --system queue");
+    shows(&user.ok("drills --drill-key takeover"), &[&drill, "current", "passed on", "due 2"]);
+    shows(&user.refused("due --system qeueu"), &["No drill"]);
+
+    user.ok("announce queue model=large-2 --scope internal");
+    let due = user.run("due");
+    assert_eq!(due.code, Some(3));
+    shows(&due.stdout, &[&drill, "stale", "large-2"]);
+    User::new().ok(&format!("due --url {}", board.url));
+    user.post(&run_of(&drill, "outcome: passed\nconfig: {model: large-2}"));
+    assert_eq!(user.count("due"), 0);
+}
+
+#[test]
+fn a_drill_whose_last_run_is_older_than_its_cadence_is_due() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    user.post(&DRILL.replace("system: queue", "cadence_days: 7\noutcome: passed\nended_at: 2020-01-01"));
+    let due = user.run("due --json");
+    assert_eq!(due.code, Some(3));
+    shows(&due.stdout, &["overdue"]);
+}
+
+#[test]
+fn now_shows_a_running_drill_and_who_asked_it_to_stop() {
+    let board = TestBoard::start();
+    let (runner, oncall) = (User::member(&board, "runner"), User::member(&board, "oncall"));
+    shows(&oncall.ok("now"), &["No drill"]);
+    let drill = runner.post(&DRILL.replace("system: queue", "stop_condition: The queue passes 100"));
+    let run = runner.post(&run_of(&drill, "outcome: running\nobservers: [reviewer]"));
+    shows(&oncall.ok("now"), &["The queue passes 100", "watching: reviewer", &format!("drillboard stop {run}")]);
+    shows(&oncall.refused(&format!("stop {drill}")), &["not a run in progress"]);
+    oncall.ok(&format!("stop {run} -m 'A real incident began'"));
+    shows(&oncall.ok("now"), &["requested by oncall"]);
+}
+
+#[test]
+fn coverage_names_what_was_never_drilled() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    user.post(&DRILL.replace("system: queue", "system: queue\noutcome: failed"));
+    let coverage = user.ok("coverage");
+    shows(&coverage, &["queue\n  worker-death         failed", "never drilled: slow-dependency", "Drill next"]);
+    assert_eq!(user.json("coverage --system queue")["systems"][0]["cells"][0]["outcome"], "failed");
+}
+
+#[test]
+fn triage_moves_a_finding_through_the_backlog_and_its_csv() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    let mild = user.post("---\nkind: finding\nseverity: low\nscope: internal\ntitle: =1+1\n---\n");
+    let grave = user.post("---\nkind: finding\nseverity: high\n---\n# Leases never expire\n");
+    let top = || user.json("backlog")["items"][0]["id"].clone();
+    assert_eq!(top(), grave.as_str());
+    user.ok(&format!("triage {mild} --severity critical --likelihood high --owner storage"));
+    assert_eq!(top(), mild.as_str());
+    shows(&user.ok("backlog"), &[&mild, "storage", "Leases never expire"]);
+    let csv = user.ok("backlog --csv --owner storage");
+    shows(&csv, &[&mild, "'=1+1"]);
+    hides(&csv, &[&grave]);
+
+    for (status, open) in [("fixed", 1), ("open", 2), ("fixed", 1)] {
+        user.ok(&format!("triage {grave} --status {status}"));
+        assert_eq!(user.count("backlog"), open);
+    }
+}
