@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::client::output::{note, say, say_json, warn};
 use super::client::{Connection, Spooling};
+use crate::client::Submission;
 use crate::drill::proxy::{self, Injection, Injector, Listener, Recorder, Settings, Upstream};
 use crate::drill::runner::{Board, Plan, Report, Runner, why_due};
 use crate::model::{FAULTS, Outcome, Trigger};
@@ -124,7 +125,12 @@ impl Run {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
-        let runner = Runner { board: board.as_ref(), interrupted: &interrupted, tell: &|line| note(line) };
+        let runner = Runner {
+            board: board.as_ref(),
+            spool: self.spooling.spool().filter(|_| !self.no_board),
+            interrupted: &interrupted,
+            tell: &|line| note(line),
+        };
         board.iter().filter(|_| !self.dry_run).for_each(|board| board.send_waiting(runner.tell));
         let mut codes = Vec::new();
         for plan in &plans {
@@ -144,7 +150,7 @@ impl Run {
             return Ok(None);
         }
         if !self.due && self.connection.board()?.is_none() {
-            note("No board is configured, so nothing will be posted.");
+            note("No board is configured, so nothing is posted now.");
             return Ok(None);
         }
         let spool = self.spooling.spool.clone().filter(|folder| !folder.is_empty());
@@ -179,7 +185,7 @@ impl Run {
     }
 
     fn show_plan(&self, plan: &Plan) -> Result<()> {
-        let preview = crate::client::Submission::new(plan.drill.clone()).preview(None)?;
+        let preview = Submission::new(plan.drill.clone()).preview(None)?;
         if self.json {
             say_json(&preview);
             return Ok(());

@@ -1,27 +1,36 @@
 //! Whether a drill needs running, by the board's word and by what has changed in its file.
 
 use super::{Board, Plan};
-use crate::model::{DueState, Result, Trigger};
+use crate::clock;
+use crate::model::{DrillRow, DueState, Result, RunSummary, Trigger, Verdict};
 
-/// None if it is current.
+/// None if it is current, or is being run just now.
 pub fn why_due(board: &Board, plan: &Plan) -> Result<Option<(Trigger, String)>> {
     let row = board.client.drill_with_key(plan.key(), &plan.scope())?;
+    if row.iter().flat_map(|row| &row.standing.recent).any(|run| is_under_way(run, plan)) {
+        return Ok(None);
+    }
     let Some((row, last)) = row.as_ref().and_then(|row| Some((row, row.standing.last_conclusive.as_ref()?))) else {
         return Ok(Some((Trigger::Schedule, "it has no conclusive run".into())));
     };
-    let planned = (&plan.drill.hypothesis, &plan.drill.fault, &plan.drill.system);
-    let why = if row.standing.state == DueState::Overdue {
-        return Ok(Some((Trigger::Schedule, "it is overdue".into())));
-    } else if row.standing.state == DueState::Stale {
-        format!("it is stale. {}", row.standing.stale_because.join(" "))
-    } else if last.hypothesis_changed
-        || planned != (&Some(row.hypothesis.clone()), &Some(row.fault.clone()), &row.system)
-    {
-        "its hypothesis, fault or system has changed".into()
-    } else if board.client.view(&last.id)?.post.config != plan.run.config {
-        "its config differs from that of its last run".into()
-    } else {
-        return Ok(None);
-    };
-    Ok(Some((Trigger::Change, why)))
+    let changed = |why: &str| Some((Trigger::Change, why.into()));
+    Ok(match row.standing.state {
+        DueState::Overdue => Some((Trigger::Schedule, "it is overdue".into())),
+        DueState::Stale => changed(&row.standing.stale_because.join(" ")),
+        _ if last.hypothesis_changed || !tests_the_same(row, plan) => changed("its plan has changed"),
+        _ if board.client.view(&last.id)?.post.config != plan.run.config => changed("its config has changed"),
+        _ => None,
+    })
+}
+
+/// A run that is open past all its time limits has lost its runner.
+fn is_under_way(run: &RunSummary, plan: &Plan) -> bool {
+    let longest = plan.file.time_limit().0 + plan.file.rollback_limit().0 * 2;
+    run.outcome == Verdict::Running && clock::now() <= run.ran_at.plus(longest.as_secs().cast_signed())
+}
+
+fn tests_the_same(row: &DrillRow, Plan { drill, .. }: &Plan) -> bool {
+    drill.hypothesis.as_ref() == Some(&row.hypothesis)
+        && drill.fault.as_ref() == Some(&row.fault)
+        && drill.system == row.system
 }

@@ -22,6 +22,7 @@ pub use due::why_due;
 pub use plan::Plan;
 pub use posting::{Board, Posted};
 
+use crate::client::Spool;
 use crate::clock;
 use crate::model::{Check, Outcome, Post, Timestamp, Trigger};
 
@@ -45,6 +46,8 @@ pub struct Report {
 
 pub struct Runner<'a> {
     pub board: Option<&'a Board>,
+    /// Where results go when there is no board.
+    pub spool: Option<Spool>,
     pub interrupted: &'a AtomicBool,
     /// Hears of each step as it happens.
     pub tell: &'a dyn Fn(&str),
@@ -75,7 +78,11 @@ impl Runner<'_> {
             warnings: played.warnings.clone(),
             ..running
         };
-        let posted = posting.map(|posting| posting.finish(finished, &played.timeline, self.tell));
+        let posted = match (posting, &self.spool) {
+            (Some(posting), _) => posting.finish(finished, &played.timeline, self.tell),
+            (None, Some(spool)) => posting::keep(spool, plan, finished, &played.timeline, self.tell),
+            (None, None) => Posted::default(),
+        };
         Ok(Report {
             key: plan.key().into(),
             hypothesis: plan.drill.hypothesis.clone().unwrap_or_default(),
@@ -87,7 +94,7 @@ impl Runner<'_> {
             started_at,
             ended_at,
             timeline: played.timeline,
-            posted: posted.unwrap_or_default(),
+            posted,
         })
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::Plan;
 use crate::client::{API, Client, Patience, Spool, Submission, is_transient};
-use crate::model::{self, Filter, Handle, OpenRun, Post, PostId, Receipt, Scope, label};
+use crate::model::{self, Filter, Handle, OpenRun, Post, PostId, Receipt, label};
 
 const STOP_POLL: Duration = Duration::from_secs(1);
 
@@ -19,7 +19,7 @@ pub struct Board {
     spool: PathBuf,
 }
 
-/// Where a result went. Neither is set when there is no board.
+/// Where a result went, if anywhere.
 #[derive(Default, Serialize)]
 pub struct Posted {
     pub receipt: Option<Receipt>,
@@ -29,10 +29,9 @@ pub struct Posted {
 
 pub(super) struct Posting<'a> {
     board: &'a Board,
-    drill: Submission,
+    plan: &'a Plan,
     /// None if the board was down, and the plan has to travel with the run.
     thread: Option<PostId>,
-    timeline_scope: Scope,
     watch: Arc<Watch>,
 }
 
@@ -64,10 +63,8 @@ impl Board {
     }
 
     /// A refusal ends the matter here, while there is no result to lose.
-    pub(super) fn post_plan(&self, plan: &Plan, tell: &dyn Fn(&str)) -> Result<Posting<'_>> {
-        let mut drill = Submission::new(plan.drill.clone());
-        drill.updates = true;
-        let thread = match self.client.ensure_drill(&drill) {
+    pub(super) fn post_plan<'a>(&'a self, plan: &'a Plan, tell: &dyn Fn(&str)) -> Result<Posting<'a>> {
+        let thread = match self.client.ensure_drill(&drill_of(plan)) {
             Ok(id) => Some(id),
             Err(problem) if is_transient(&problem) => {
                 tell(&format!("warning: {problem} The drill goes on, and its result will be kept."));
@@ -76,7 +73,7 @@ impl Board {
             Err(problem) => return Err(problem).context("the board refuses the plan (--no-board runs without it)"),
         };
         thread.iter().for_each(|id| tell(&format!("The plan is at {}/t/{id}", self.client.url())));
-        Ok(Posting { board: self, drill, thread, timeline_scope: plan.timeline_scope(), watch: Arc::default() })
+        Ok(Posting { board: self, plan, thread, watch: Arc::default() })
     }
 }
 
@@ -87,7 +84,7 @@ impl Posting<'_> {
 
     /// Puts the run on `/now`, and from then on looks out for a request to stop it.
     pub fn open(&self, running: &Post, tell: &dyn Fn(&str)) {
-        let opening = self.submission(running.clone());
+        let opening = submission(self.plan, self.thread.clone(), running.clone());
         let sent = self.thread.is_some().then(|| self.board.client.submit(&opening));
         if let Some(Err(problem)) = &sent {
             tell(&format!("warning: the run is not on /now yet: {problem}"));
@@ -99,15 +96,14 @@ impl Posting<'_> {
     }
 
     pub fn finish(&self, run: Post, timeline: &str, tell: &dyn Fn(&str)) -> Posted {
-        let mut bare = self.submission(run);
+        let mut bare = submission(self.plan, self.thread.clone(), run);
         bare.finishes = self.watch.opening.lock().take().map(Box::new);
-        let mut whole = bare.clone();
-        whole.post.body = format!("::: internal {}\n{timeline}:::\n", self.timeline_scope);
+        let whole = with_timeline(bare.clone(), self.plan, timeline);
         let posted = self.deliver(&whole).or_else(|(problem, kept)| {
             // Most likely this identity cannot write in the timeline's scope. The outcome matters more.
             tell(&format!(
                 "warning: the board refuses the run with its timeline in {}: {problem}",
-                self.timeline_scope
+                self.plan.timeline_scope()
             ));
             kept.iter().for_each(|path| drop(std::fs::remove_file(path)));
             self.deliver(&bare)
@@ -137,13 +133,33 @@ impl Posting<'_> {
             (Err(problem), kept) => Err((problem.into(), kept.ok())),
         }
     }
+}
 
-    fn submission(&self, run: Post) -> Submission {
-        let run = Post { thread: self.thread.clone(), scope: self.drill.post.scope.clone(), ..run };
-        let mut submission = Submission::new(run).distinct();
-        submission.drill = self.thread.is_none().then(|| self.drill.clone().into());
-        submission
+/// Keeps the result of a drill that ran without a board, for `spool send` to post from elsewhere.
+pub(super) fn keep(spool: &Spool, plan: &Plan, run: Post, timeline: &str, tell: &dyn Fn(&str)) -> Posted {
+    let kept = spool.add(&with_timeline(submission(plan, None, run), plan, timeline), None);
+    match &kept {
+        Ok(path) => tell(&format!("The result is kept in {} for `drillboard spool send`.", path.display())),
+        Err(problem) => tell(&format!("warning: the result could not be kept: {problem}")),
     }
+    Posted { receipt: None, spooled: kept.ok() }
+}
+
+fn drill_of(plan: &Plan) -> Submission {
+    let mut drill = Submission::new(plan.drill.clone());
+    drill.updates = true;
+    drill
+}
+
+fn submission(plan: &Plan, thread: Option<PostId>, run: Post) -> Submission {
+    let mut submission = Submission::new(Post { thread, scope: Some(plan.scope()), ..run }).distinct();
+    submission.drill = submission.post.thread.is_none().then(|| drill_of(plan).into());
+    submission
+}
+
+fn with_timeline(mut result: Submission, plan: &Plan, timeline: &str) -> Submission {
+    result.post.body = format!("::: internal {}\n{timeline}:::\n", plan.timeline_scope());
+    result
 }
 
 /// Ends with the drill. If the board was down, it puts the run on `/now` as soon as the board is back.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cleanup::{ENDLESS, assert_rolled_back_and_gone};
-use super::rig::{PASSES, PLAN, Rig, ended, eventually};
+use super::rig::{PASSES, PLAN, Rig, Running, ended, eventually};
 use crate::support::{Caller, TestBoard, wait_for};
 
 const DAY: i64 = 24 * 3600;
@@ -205,4 +205,25 @@ fn due_runs_only_what_is_untested_overdue_stale_or_changed() {
 
     board.kill();
     rig.run("run drill.toml --due").assert_refused("cannot tell whether it is due");
+}
+
+#[test]
+fn due_leaves_a_drill_alone_while_it_runs_but_not_once_its_runner_is_lost() {
+    let (board, oncall, rig) = setting();
+    let runner = Running(rig.start_drill(&format!("{PASSES}{WAITS}")));
+    open_run(&oncall);
+    assert_eq!(rig.run("run drill.toml --due").ok(), "");
+    drop(runner);
+    board.advance(DAY / 2);
+    rig.write("go", "");
+    rig.run("run drill.toml --due --json").assert_outcome("passed", "");
+}
+
+#[test]
+fn a_machine_with_no_board_spools_its_result_for_one_that_has() {
+    let (_board, oncall, rig) = setting();
+    let offline = Rig::new().with("DRILLBOARD_SPOOL", rig.path("spool").display());
+    offline.drill(PASSES).assert_outcome("passed", "");
+    rig.run("spool send spool").ok();
+    assert_eq!(outcomes(&only_thread(&oncall)), ["passed"]);
 }
