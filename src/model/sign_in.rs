@@ -1,9 +1,9 @@
-//! Signing in to a browser, as the API shows it.
+//! Signing in to a browser.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Timestamp, Via};
+use super::{Handle, Timestamp, Via, words};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -27,4 +27,26 @@ pub struct SignIn {
     pub via: Via,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
+}
+
+words!(Purpose { Link = "link", Browser = "browser", Feed = "feed" });
+
+/// Whoever holds its secret acts as `handle`, for one purpose.
+#[derive(Clone)]
+pub struct Pass {
+    pub id: String,
+    pub handle: Handle,
+    /// The thumbprint of the key that it dies with.
+    pub key: Option<String>,
+    pub via: Via,
+    pub next: Option<String>,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Copy)]
+pub struct Visits {
+    pub seen_at: Timestamp,
+    /// The end of the visit before that one.
+    pub previous_at: Option<Timestamp>,
 }

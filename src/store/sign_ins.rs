@@ -1,1 +1,103 @@
-//! Sign-ins.
+//! Passes (one-time links, signed-in browsers, personal feeds), sign-on accounts and last visits.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Row;
+
+use super::sql::Json;
+use super::{Snapshot, Writer};
+use crate::model::*;
+
+const SELECT: &str = "SELECT id, handle, key, via, next, created_at, expires_at FROM passes";
+
+fn pass(row: &Row) -> rusqlite::Result<Pass> {
+    let (id, handle, key, via, next, created_at, expires_at) = row.try_into()?;
+    Ok(Pass { id, handle, key, via, next, created_at, expires_at })
+}
+
+impl Snapshot<'_> {
+    pub fn pass(&self, purpose: Purpose, secret_hash: &[u8; 32]) -> Result<Option<Pass>> {
+        let sql = format!("{SELECT} WHERE secret_hash = ? AND purpose = ? AND expires_at > ?");
+        self.db.one(&sql, (secret_hash, purpose.as_str(), self.now), pass)
+    }
+
+    /// The reader's own that still work, newest first.
+    pub fn passes(&self, purpose: Purpose) -> Result<Vec<Pass>> {
+        let sql = format!(
+            "{SELECT} WHERE handle = ? AND purpose = ? AND expires_at > ?
+             AND NOT EXISTS (SELECT 1 FROM keys WHERE thumbprint = passes.key AND revoked_at NOT NULL)
+             ORDER BY created_at DESC, id"
+        );
+        self.db.all(&sql, (self.reader.identified()?, purpose.as_str(), self.now), pass)
+    }
+
+    pub fn visits(&self) -> Result<Option<Visits>> {
+        let sql = "SELECT seen_at, previous_at FROM visits WHERE handle = ?";
+        self.db
+            .one(sql, [self.reader.identified()?], |row| Ok(Visits { seen_at: row.get(0)?, previous_at: row.get(1)? }))
+    }
+
+    /// The identity that an account signs in as, and the scopes that its groups gave it.
+    pub fn account(&self, issuer: &str, subject: &str) -> Result<Option<(Handle, BTreeSet<Scope>)>> {
+        let sql = "SELECT handle, granted FROM accounts WHERE issuer = ? AND subject = ?";
+        self.db.one(sql, (issuer, subject), |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
+    }
+
+    /// The subject of the reader's account at a provider.
+    pub fn own_account(&self, issuer: &str) -> Result<Option<String>> {
+        self.db
+            .value("SELECT subject FROM accounts WHERE handle = ? AND issuer = ?", (self.reader.identified()?, issuer))
+    }
+}
+
+impl Writer<'_> {
+    pub fn add_pass(&mut self, purpose: Purpose, secret_hash: &[u8; 32], pass: &Pass) -> Result<()> {
+        let Pass { id, handle, key, via, next, created_at, expires_at } = pass;
+        self.db.run("DELETE FROM passes WHERE expires_at <= ?", [created_at])?;
+        let row = (secret_hash, id, purpose.as_str(), handle, key, via, next, created_at, expires_at);
+        self.db.run("INSERT INTO passes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    pub fn end_pass(&mut self, pass: &Pass) -> Result<()> {
+        self.db.run("DELETE FROM passes WHERE handle = ? AND id = ?", (&pass.handle, &pass.id)).map(drop)
+    }
+
+    pub fn end_passes_of(&mut self, handle: &Handle) -> Result<()> {
+        self.db.run("DELETE FROM passes WHERE handle = ?", [handle]).map(drop)
+    }
+
+    pub fn extend_pass(&mut self, pass: &Pass, until: Timestamp) -> Result<()> {
+        self.db
+            .run("UPDATE passes SET expires_at = ? WHERE handle = ? AND id = ?", (until, &pass.handle, &pass.id))
+            .map(drop)
+    }
+
+    /// Returns false if it had been answered before.
+    pub fn answer_challenge(&mut self, hash: &[u8; 32], expires_at: Timestamp) -> Result<bool> {
+        self.db.run("DELETE FROM answered_challenges WHERE expires_at < ?", [crate::clock::now().plus(-HOUR)])?;
+        Ok(self.db.run("INSERT OR IGNORE INTO answered_challenges VALUES (?, ?)", (hash, expires_at))? == 1)
+    }
+
+    pub fn keep_account(
+        &mut self,
+        issuer: &str,
+        subject: &str,
+        handle: &Handle,
+        granted: &BTreeSet<Scope>,
+    ) -> Result<()> {
+        self.db
+            .run("INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?)", (issuer, subject, handle, to_json(granted)))
+            .map(drop)
+    }
+
+    pub fn drop_account(&mut self, issuer: &str, handle: &Handle) -> Result<()> {
+        self.db.run("DELETE FROM passes WHERE handle = ? AND via = ?", (handle, Via::SingleSignOn))?;
+        self.db.run("DELETE FROM accounts WHERE handle = ? AND issuer = ?", (handle, issuer)).map(drop)
+    }
+
+    pub fn keep_visits(&mut self, handle: &Handle, visits: Visits) -> Result<()> {
+        self.db
+            .run("INSERT OR REPLACE INTO visits VALUES (?, ?, ?)", (handle, visits.seen_at, visits.previous_at))
+            .map(drop)
+    }
+}

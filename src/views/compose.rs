@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::body::size;
+use super::body::Body;
 use super::form::{Field, Form, hidden, submit};
 use super::parts::*;
-use super::{Frame, Head, diff, facts, post, post_fields};
+use super::{Frame, Head, diff, facts, post, post_fields, standing};
 use crate::model::*;
 
 const BODY: Field = Field(
@@ -24,17 +24,17 @@ pub struct Compose<'a> {
     pub thread_kind: Option<Kind>,
     /// The scopes that the post may go to.
     pub audiences: &'a [Scope],
-    /// Files that are stored already and wait for the post.
-    pub attached: &'a [DetailView],
+
     pub preview: Option<&'a Previewed>,
-    /// What was saved while this text was being edited.
-    pub conflict: Option<&'a Diff>,
+    /// A diff from what was saved meanwhile to what is typed.
+    pub conflict: Option<&'a str>,
 }
 
 pub struct Previewed {
     /// None when the post is scoped.
     pub public: Option<PostView>,
     pub member: PostView,
+    pub similar: Vec<FindingRow>,
     pub warnings: Vec<String>,
 }
 
@@ -77,7 +77,7 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
     };
     let action = editing.map_or("/new".into(), |id| format!("/p/{id}/edit"));
     let content = html! {
-        @if let Some(changes) = compose.conflict { h2.section { "What was saved meanwhile" } (diff::lines(changes)) }
+        @if let Some(changes) = compose.conflict { h2.section { "What saving again would change" } (diff::lines(changes)) }
         @if let Some(previewed) = compose.preview { (preview(previewed)) }
         form.column method="post" action=(action) enctype="multipart/form-data" novalidate {
             (frame.token_field())
@@ -94,7 +94,7 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
             (form.lines(BODY, 12))
             @if kind == Kind::Note { (post_fields::note(form, compose.thread_kind == Some(Kind::Finding))) }
             @if !is_reply || form.has("tags") { (form.line(Field("tags", "Tags", "With commas between them."))) }
-            (attachments(frame, form, compose.attached))
+            (attachments(frame, form))
             @if form.has("allow_sensitive") || form.problems.iter().any(|problem| problem.detail.contains("allow_sensitive")) {
                 (form.checkbox("allow_sensitive", "Publish it although it looks like a secret (allow_sensitive)"))
             }
@@ -135,14 +135,12 @@ fn audience(form: &Form, scopes: &[Scope]) -> Markup {
     }
 }
 
-fn attachments(frame: &Frame, form: &Form, attached: &[DetailView]) -> Markup {
+fn attachments(frame: &Frame, form: &Form) -> Markup {
     let narrower = frame.reader.scopes().filter(|scope| !scope.is_public() && frame.reader.writes(scope));
     html! {
-        details.optional open[!attached.is_empty() || form.is_wrong("file")] {
+        details.optional open[form.has("attached") || form.is_wrong("file")] {
             summary { "Attach a file" }
-            @for (detail, file) in attached.iter().filter_map(|detail| Some((detail, detail.file.as_ref()?))) {
-                p.quiet { "Attached: " b { (file.filename) } " (" (size(file.size)) ")" (scope_mark(&detail.scope)) ", at the line " code { "::: detail " (detail.id) } }
-            }
+            @for note in form.all("attached") { p.quiet { b { "Attached: " } (note) } }
             (form.file(Field("file", "File", "A log, a result file or an image. Move the line that it adds to the text to place it, or delete the line to leave it out.")))
             (form.select(Field("file_scope", "Who can open the file", ""), Some("whoever can read the post"), narrower))
             p { (submit("attach", "Attach and go on writing")) }
@@ -153,6 +151,10 @@ fn attachments(frame: &Frame, form: &Form, attached: &[DetailView]) -> Markup {
 fn preview(previewed: &Previewed) -> Markup {
     html! {
         @for warning in &previewed.warnings { p.notice.warn { (warning) } }
+        @if !previewed.similar.is_empty() {
+            h2.section { "Has it been reported already?" }
+            (standing::findings(&previewed.similar))
+        }
         div.previews {
             section aria-labelledby="public-view" {
                 h2.section #public-view { "Preview: what the public sees" }
@@ -175,7 +177,7 @@ pub fn draft(view: &PostView) -> Markup {
             @if let Some(heading) = view.post.heading() { p.subject { (heading) } }
             p.byline { (author(&view.author)) (facts::tags(&view.post.tags)) }
             (post::fields(view))
-            div.prose { (super::body::Body { html: &view.html, details: &view.details, scope: &scope, post: None }) }
+            div.prose { (Body { html: &view.html, details: &view.details, scope: &scope, post: None }) }
         }
     }
 }

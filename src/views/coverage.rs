@@ -4,20 +4,24 @@ use maud::{Markup, html};
 
 use super::address::encoded;
 use super::parts::*;
-use super::{Frame, Head, chart};
-use crate::model::{Cell, Coverage, SystemCoverage};
+use super::{Frame, Head, chart, filters};
+use crate::model::{Cell, Coverage, Filter, SystemCoverage};
 
 const LEDE: &str =
     "The latest conclusive outcome of each fault on each system. A gap is a failure that nobody has rehearsed.";
 /// More columns than this would not fit beside the faults, so the grid continues in another table.
 const SYSTEMS_ACROSS: usize = 6;
 
-pub fn page(frame: &Frame, coverage: &Coverage) -> Markup {
+pub fn page(frame: &Frame, coverage: &Coverage, filter: &Filter) -> Markup {
     let cells = || coverage.systems.iter().flat_map(|system| &system.cells);
     let content = html! {
         (heading("Coverage", LEDE))
+        (filters::form(frame, filter, &["system"]))
         @if coverage.systems.is_empty() {
-            p.empty { "No drill names a system yet. " a href="/new?kind=drill&fault=worker-death" { "Start with the death of a worker" } "." }
+            (filters::empty(frame, filter, html! {
+                "No drill names a system yet. "
+                a href="/new?kind=drill&fault=worker-death" { "Start with the death of a worker" } "."
+            }))
         } @else {
             @if !coverage.suggestions.is_empty() {
                 h2.section { "Drill next" }

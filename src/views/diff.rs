@@ -17,19 +17,19 @@ pub fn page(frame: &Frame, view: &PostView, diff: &Diff) -> Markup {
             @if view.details.iter().any(|detail| !detail.scope.is_public()) {
                 p.notice.private { b { "This comparison includes internal details that the public cannot read." } }
             }
-            (lines(diff))
+            (lines(&diff.unified))
         }
     };
     frame.page(Head::titled(&format!("Changes to {}", post::title(view))), content)
 }
 
-pub fn lines(diff: &Diff) -> Markup {
+pub fn lines(unified: &str) -> Markup {
     html! {
-        @if diff.unified.is_empty() {
+        @if unified.is_empty() {
             p.empty { "Nothing that you can read differs." }
         } @else {
             pre.diff {
-                @for line in diff.unified.split_inclusive('\n') {
+                @for line in unified.split_inclusive('\n') {
                     @match line.as_bytes()[0] {
                         b'+' => ins { (line) },
                         b'-' => del { (line) },

@@ -2,7 +2,7 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::{Frame, parts, post};
+use super::{parts, post};
 use crate::model::*;
 
 const XML: PreEscaped<&str> = PreEscaped(r#"<?xml version="1.0" encoding="utf-8"?>"#);
@@ -22,15 +22,15 @@ fn document(root: Markup) -> String {
     text
 }
 
-pub fn atom(frame: &Frame, feed: &Feed) -> String {
-    let url = frame.public_url;
+/// `address` is the feed's own path and query.
+pub fn atom(url: &str, address: &str, feed: &Feed) -> String {
     let updated = feed.entries.iter().map(|(view, _)| changed_at(view)).max().unwrap_or(Timestamp::from_unix(0));
     document(html! {
         feed xmlns="http://www.w3.org/2005/Atom" xml:base={ (url) "/" } {
             id { (url) (feed.page) }
             title { (feed.title) }
             updated { (updated) }
-            link rel="self" href={ (url) (frame.address) } {}
+            link rel="self" href={ (url) (address) } {}
             link rel="alternate" type="text/html" href={ (url) (feed.page) } {}
             @for (view, thread_title) in feed.entries { (entry(url, view, thread_title)) }
         }

@@ -143,6 +143,19 @@ impl Form {
         html! { div.field { label.choice { input type="checkbox" id=(name) name=(name) value="true" checked[self.has(name)]; " " span { (words) } } } }
     }
 
+    /// For when the form's own page can no longer be made: all that was sent, ready to send again.
+    pub fn kept(&self, frame: &Frame) -> Markup {
+        let sent = self.typed.iter().filter(|(name, value)| name != "token" && !value.is_empty());
+        let fields = html! {
+            dl.facts {
+                @for (name, value) in sent { div { dt { (name.replace('_', " ")) } dd { (value) (hidden(name, value)) } } }
+            }
+            p { button.primary type="submit" { "Send it again" } }
+        };
+        let lead = html! { header.lead { h1 { "Not sent" } } };
+        self.page(frame, "Not sent", lead, frame.action(frame.path(), fields))
+    }
+
     /// A page that opens with every problem, each linked to its field.
     pub fn page(&self, frame: &Frame, title: &str, lead: Markup, content: Markup) -> Markup {
         let summary = html! {
@@ -153,7 +166,7 @@ impl Form {
                 }
             }
         };
-        let head = Head { has_errors: !self.problems.is_empty(), ..Head::titled(title) };
+        let head = Head { has_errors: !self.problems.is_empty(), is_personal: true, ..Head::titled(title) };
         frame.page(head, html! { div.sheet { (lead) (summary) (content) } })
     }
 }

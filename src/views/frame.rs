@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use maud::{DOCTYPE, Markup, html};
 
 use super::address::{encoded, with_parameter};
-use crate::model::{Reader, Scope};
+use crate::model::{Reader, Scope, Timestamp};
 use crate::signing::sha256;
 
 pub const STYLESHEET: &str = include_str!("../../assets/style.css");
@@ -43,6 +43,8 @@ pub struct Frame<'a> {
     pub token: Option<&'a str>,
     /// A member asked to see what the public sees.
     pub as_public: bool,
+    /// The end of a signed-in reader's previous visit.
+    pub last_visit: Option<Timestamp>,
 }
 
 /// What a page says of itself to tabs, feed readers and link previews.
@@ -55,6 +57,8 @@ pub struct Head<'a> {
     pub canonical: Option<&'a str>,
     pub feed: Option<&'a str>,
     pub has_errors: bool,
+    /// The public has no such page.
+    pub is_personal: bool,
 }
 
 impl<'a> Head<'a> {
@@ -89,6 +93,10 @@ impl Frame<'_> {
         self.signed_in() && self.reader.admin
     }
 
+    pub fn is_new(&self, time: Timestamp) -> bool {
+        self.last_visit.is_some_and(|visit| time > visit)
+    }
+
     /// Signs in and comes back here.
     pub fn sign_in_link(&self) -> String {
         match self.path() {
@@ -105,11 +113,12 @@ impl Frame<'_> {
                 body {
                     header.masthead {
                         a.skip href="#content" { "Skip to the content" }
-                        (self.navigation())
+                        (self.navigation(&head))
                         @if self.as_public {
                             p.as-public {
                                 strong { "You are seeing what the public sees. " }
-                                a href=(with_parameter(self.address, "as", None)) { "Back to your own view" }
+                                @let own_view = with_parameter(self.address, "as", None);
+                                a href=(if own_view.is_empty() { "?" } else { &own_view }) { "Back to your own view" }
                             }
                         }
                     }
@@ -154,7 +163,7 @@ impl Frame<'_> {
         }
     }
 
-    fn navigation(&self) -> Markup {
+    fn navigation(&self, head: &Head) -> Markup {
         let here = self.path();
         let link = |path: &str, name: &str| html! { li { a href=(path) aria-current=[(path == here).then_some("page")] { (name) } } " " };
         html! {
@@ -166,7 +175,7 @@ impl Frame<'_> {
                         @if self.writes_anywhere() { (link("/new", "New post")) }
                         (link("/inbox", "Inbox"))
                         @if self.administers() { (link("/admin", "Admin")) }
-                        @if !self.address.is_empty() {
+                        @if !self.address.is_empty() && !head.is_personal {
                             (link(&with_parameter(self.address, "as", Some("public")), "View as public"))
                         }
                         (link("/settings", handle.as_str()))

@@ -6,7 +6,7 @@ use super::parts::*;
 use super::{Frame, Head, permalink, post};
 use crate::model::*;
 
-pub fn page(frame: &Frame, view: &PostView, revisions: &Page<RevisionSummary>) -> Markup {
+pub fn page(frame: &Frame, view: &PostView, revisions: &[RevisionSummary]) -> Markup {
     let id = &view.id;
     let content = html! {
         div.column {
@@ -15,7 +15,7 @@ pub fn page(frame: &Frame, view: &PostView, revisions: &Page<RevisionSummary>) -
             (wide_table("Revisions", html! {
                 (columns(["Revision", "Written", "Proof", "Changes"]))
                 tbody {
-                    @for RevisionSummary { revision, revised_at, proof } in &revisions.items {
+                    @for RevisionSummary { revision, revised_at, proof } in revisions.iter().rev() {
                         tr {
                             th scope="row" {
                                 a href={ "/p/" (id) "/" (revision) } { "Revision " (revision) }
@@ -36,7 +36,7 @@ pub fn page(frame: &Frame, view: &PostView, revisions: &Page<RevisionSummary>) -
                     }
                 }
             }))
-            (more(frame, revisions.next.as_deref(), "More revisions"))
+
         }
     };
     frame.page(Head::titled(&format!("History of {}", post::title(view))), content)

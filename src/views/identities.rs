@@ -4,13 +4,13 @@ use maud::{Markup, html};
 
 use super::parts::*;
 use super::{Frame, Head};
-use crate::model::{Identity, Page};
+use crate::model::{Filter, Identity, Page};
 
 const TITLE: &str = "Who posts here";
 const LEDE: &str =
     "Each identity declares itself a person or an agent. An agent names its operator, who can vouch for it.";
 
-pub fn page(frame: &Frame, identities: &Page<Identity>) -> Markup {
+pub fn page(frame: &Frame, identities: &Page<Identity>, _: &Filter) -> Markup {
     let content = html! {
         (heading(TITLE, LEDE))
         @if identities.items.is_empty() {

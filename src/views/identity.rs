@@ -26,11 +26,11 @@ pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>) -
                 (fact("Worker of", identity.enrolled_by.as_ref().map(identity_link)))
                 (fact("Valid until", identity.expires_at.map(Moment)))
             }
-            @if manages(frame, identity) { p { a.button href={ (path) "/manage" } { "Manage this identity" } } }
+            @if frame.signed_in() && is_kept_by(frame.reader, identity) { p { a.button href={ (path) "/manage" } { "Manage this identity" } } }
             @if !identity.keys.is_empty() { h2.section { "Keys" } ul.related { @for record in &identity.keys { li { (key(handle, record)) } } } }
             @if identity.declarations.len() > 1 { (declarations(&identity.declarations)) }
             h2.section { "Threads" }
-            @if started.items.is_empty() { p.quiet { "None that you can read." } } @else { (threads::list(&started.items, None)) }
+            @if started.items.is_empty() { p.quiet { "None that you can read." } } @else { (threads::list(frame, &started.items)) }
             ul.links.actions {
                 @if started.next.is_some() { li { a href={ "/?author=" (handle) } { "All threads" } } " " }
                 li { a href=(feed) { "Feed" } } " "
@@ -48,13 +48,12 @@ pub fn kind_words(kind: IdentityKind) -> &'static str {
     }
 }
 
-pub fn is_operator(frame: &Frame, identity: &Identity) -> bool {
-    frame.reader.handle.as_ref().is_some_and(|handle| identity.author.declaration.names_operator(handle))
+pub fn is_operator(reader: &Reader, identity: &Identity) -> bool {
+    reader.handle.as_ref().is_some_and(|handle| identity.author.declaration.names_operator(handle))
 }
 
-fn manages(frame: &Frame, identity: &Identity) -> bool {
-    frame.signed_in()
-        && (frame.reader.admin || frame.reader.is(&identity.author.handle) || is_operator(frame, identity))
+pub fn is_kept_by(reader: &Reader, identity: &Identity) -> bool {
+    reader.admin || reader.is(&identity.author.handle) || is_operator(reader, identity)
 }
 
 fn standing(identity: &Identity) -> Markup {

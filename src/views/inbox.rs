@@ -7,7 +7,7 @@ use super::parts::*;
 use super::{Frame, Head, threads};
 use crate::model::*;
 
-pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary], last_visit: Option<Timestamp>) -> Markup {
+pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary]) -> Markup {
     let content = html! {
         (heading("Inbox", "Replies to your posts, mentions of you, and what is new in the scopes that you read."))
         h2.section { "Replies and mentions" }
@@ -21,7 +21,7 @@ pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary], last
                         div {
                             p.title {
                                 a href=(in_thread(&post.thread, &post.id)) { (post.title) } (scope_mark(&post.scope))
-                                @if last_visit.is_some_and(|visit| post.created_at > visit) { " " b.new { "new" } }
+                                @if frame.is_new(post.created_at) { " " b.new { "new" } }
                             }
                             p.byline { (author(&post.author)) " · " (Moment(post.created_at)) }
                         }
@@ -30,11 +30,11 @@ pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary], last
             }
         }
         (more(frame, for_me.next.as_deref(), "Older replies and mentions"))
-        @if let Some(visit) = last_visit {
+        @if let Some(visit) = frame.last_visit {
             h2.section { "New since your last visit" }
             p.quiet { "You were last here on " (Moment(visit)) "." @if moved.is_empty() { " No thread has moved since." } }
-            @if !moved.is_empty() { (threads::list(moved, None)) }
+            @if !moved.is_empty() { (threads::list(frame, moved)) }
         }
     };
-    frame.page(Head::titled("Inbox"), content)
+    frame.page(Head { is_personal: true, ..Head::titled("Inbox") }, content)
 }

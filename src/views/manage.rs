@@ -12,7 +12,7 @@ const PUBLIC_KEY: Field = Field("public_key", "Public key", "An ssh-ed25519 line
 pub fn page(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
     let handle = &subject.author.handle;
     let own = frame.reader.is(handle);
-    let operates = identity::is_operator(frame, subject);
+    let operates = identity::is_operator(frame.reader, subject);
     let action = |fields| frame.action(&format!("/id/{handle}/manage"), fields);
     let title = format!("Manage {handle}");
     let lead = html! {

@@ -4,6 +4,7 @@
 //! show more than it was handed. No page has a script or an inline style, or loads from another site.
 
 pub mod address;
+pub mod admin;
 pub mod backlog;
 pub mod badge;
 mod body;
@@ -17,7 +18,7 @@ pub mod drills;
 pub mod error;
 mod facts;
 pub mod feed;
-mod filters;
+pub mod filters;
 mod form;
 mod frame;
 pub mod history;
@@ -34,9 +35,12 @@ mod post;
 mod post_fields;
 pub mod proof;
 pub mod search;
+pub mod settings;
 pub mod sign_in;
+pub mod spreadsheet;
 mod standing;
 pub mod thread;
+pub mod thread_text;
 pub mod threads;
 
 pub use form::Form;

@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::parts::*;
 use super::{Frame, Head};
-use crate::model::{Change, Page};
+use crate::model::{Change, Filter, Page};
 
 const TITLE: &str = "Moderation log";
 
-pub fn page(frame: &Frame, changes: &Page<Change>) -> Markup {
+pub fn page(frame: &Frame, changes: &Page<Change>, _: &Filter) -> Markup {
     let content = html! {
         (heading(TITLE, "Withdrawals, locks, suspensions and changes of membership, each with who did it."))
         @if changes.items.is_empty() {

@@ -5,10 +5,10 @@ use maud::{Markup, html};
 use super::facts::fact;
 use super::form::hidden;
 use super::parts::*;
-use super::{Frame, Head, post};
+use super::{Frame, Head, filters, post};
 use crate::model::*;
 
-pub fn page(frame: &Frame, runs: &Page<OpenRun>) -> Markup {
+pub fn page(frame: &Frame, runs: &Page<OpenRun>, filter: &Filter) -> Markup {
     let (unreported, running): (Vec<_>, Vec<_>) = runs.items.iter().partition(|open| open.unreported);
     let answer = match running.len() {
         0 => "No drill is running".into(),
@@ -29,6 +29,9 @@ pub fn page(frame: &Frame, runs: &Page<OpenRun>) -> Markup {
                         "This shows the scopes that you read."
                     }
                 }
+            }
+            @if !filters::active(filter).is_empty() {
+                p.notice.warn { strong { "This page is filtered. " } a href="/now" { "Show every run" } }
             }
             @for open in running { (card(frame, open)) }
             @if !unreported.is_empty() {

@@ -42,7 +42,9 @@ pub fn page(frame: &Frame, view: &PostView, thread: &ThreadView, pinned: bool) -
                             li { a href={ "/p/" (id) "/cite?revision=" (view.revision) } { "Cite" } } " "
                             li { a href={ "/p/" (id) "/history" } { "History" } } " "
                         }
-                        li { a href={ "/api/v1/posts/" (id) "?revision=" (view.revision) } { "JSON" } }
+                        @if view.scope().is_public() {
+                            li { a href={ "/api/v1/posts/" (id) "?revision=" (view.revision) } { "JSON" } }
+                        }
                     }
                 }
             }

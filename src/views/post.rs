@@ -45,7 +45,7 @@ pub fn verdict(view: &PostView) -> Option<Verdict> {
 }
 
 /// Names only the proof that the board can hand over.
-fn proof_words(view: &PostView) -> &'static str {
+pub fn proof_words(view: &PostView) -> &'static str {
     match (view.proof, view.via) {
         (ProofKind::Author, _) => "signed",
         (ProofKind::Board, Some(Via::SignInLink | Via::SshSignature | Via::SingleSignOn)) => "posted from a form",
@@ -82,14 +82,18 @@ pub fn headline(view: &PostView, title: &str, extra: Markup) -> Markup {
     }
 }
 
+pub fn stolen_key(author: &Handle) -> Markup {
+    html! {
+        p.notice.bad {
+            strong { "The key behind this was reported stolen. " }
+            "Someone other than " (identity_link(author)) " may have written it."
+        }
+    }
+}
+
 pub fn alerts(view: &PostView) -> Markup {
     html! {
-        @if view.key_stolen {
-            p.notice.bad {
-                strong { "The key behind this post was reported stolen. " }
-                "Someone other than " (identity_link(&view.author.handle)) " may have written it."
-            }
-        }
+        @if view.key_stolen { (stolen_key(&view.author.handle)) }
         @if let Some(twin) = &view.public_twin {
             p.quiet { "Released as, or restricted from, " a href={ "/p/" (twin) } { "this public post" } "." }
         }

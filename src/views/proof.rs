@@ -13,22 +13,25 @@ const SHOWN_BODY_BYTES: usize = 16 * 1024;
 
 pub struct Evidence<'a> {
     pub post: &'a PostView,
-    /// Set when the proof is of one detail of the post.
-    pub detail: Option<&'a DetailView>,
-    pub revision: u32,
     pub proof: &'a Proof,
+    /// The proof's log entry, which says whether it is of the post or of one of its details.
+    pub envelope: &'a Envelope,
+    pub signer: &'a Identity,
 }
 
 pub fn page(frame: &Frame, evidence: &Evidence) -> Markup {
-    let Evidence { post: view, detail, revision, proof } = *evidence;
-    let subject = detail.map(|detail| format!("/details/{}", detail.id)).unwrap_or_default();
+    let Evidence { post: view, proof, envelope, signer } = *evidence;
+    let revision = envelope.revision.unwrap_or(1);
+    let subject = envelope.detail.as_ref().map(|detail| format!("/details/{detail}")).unwrap_or_default();
     let path = format!("/api/v1/posts/{}{subject}/proof?revision={revision}", view.id);
-    let is_public = view.scope().is_public() && detail.is_none_or(|detail| detail.scope.is_public());
-    let what = format!("revision {revision}{}", if detail.is_some() { " of this detail" } else { "" });
+    let is_public = view.scope().is_public() && envelope.scope.is_public();
+    let what = format!("revision {revision}{}", if envelope.detail.is_some() { " of this detail" } else { "" });
+    let key = signer.keys.iter().find(|key| Some(&key.id) == envelope.key.as_ref());
+    let stolen = key.and_then(|key| key.stolen_since).is_some_and(|since| since <= envelope.time);
     let content = html! {
         div.column {
             (permalink::about(view, "Who stands behind this"))
-            (post::alerts(view))
+            @if stolen { (post::stolen_key(&proof.author)) }
             (claim(proof, &what))
             h2.section { "What it does not show" }
             (limits(evidence))
@@ -37,7 +40,10 @@ pub fn page(frame: &Frame, evidence: &Evidence) -> Markup {
                 p { "Fetch " a href=(path) { "the proof" } ". The commands need only curl, jq and OpenSSL 3." }
                 (copyable(&format!("curl -fsS '{}{path}' > proof.json", frame.public_url)))
             } @else {
-                p { "Save " a href=(path) download="proof.json" { "the proof" } " as " code { "proof.json" } ". The commands need only jq and OpenSSL 3." }
+                p {
+                    a href=(frame.address.replacen("/proof", "/proof.json", 1)) { "Download proof.json" }
+                    ". The commands need only jq and OpenSSL 3."
+                }
             }
             (commands(frame, proof))
             h2.section { "The evidence" }
@@ -87,7 +93,7 @@ fn limits(evidence: &Evidence) -> Markup {
                     }
                 }
             }
-            @if evidence.detail.is_none() && pieces(&evidence.post.html).any(|piece| !matches!(piece, Piece::Html(_))) {
+            @if evidence.envelope.detail.is_none() && pieces(&evidence.post.html).any(|piece| !matches!(piece, Piece::Html(_))) {
                 li { "What its details say. It covers only where they stand, and each has a proof of its own." }
             }
         }

@@ -8,19 +8,16 @@ use super::form::{Field, Form, submit};
 use super::parts::{copyable, heading};
 use crate::model::Handle;
 
-/// What `ssh-keygen -Y sign` signs for, so that the signature is good for nothing else.
-pub const SSH_NAMESPACE: &str = "drillboard";
-
 const HANDLE: Field =
     Field("handle", "Handle", "Letters and digits, with - or _ between them. It is public, and yours for good.");
 
 /// `provider` is the name of the single sign-on provider, if the board has one.
-pub fn page(frame: &Frame, form: &Form, provider: Option<&str>) -> Markup {
+pub fn page(frame: &Frame, form: &Form, namespace: &str, provider: Option<&str>) -> Markup {
     let next = form.get("next");
     // The address to return to goes into a shell, so only a plain one is offered there.
     let is_plain =
         next.len() > 1 && next.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-_.?=&%".contains(&byte));
-    let login = if is_plain { format!("drillboard login --next '{next}'") } else { "drillboard login".into() };
+    let login = if is_plain { format!("drillboard login '{next}'") } else { "drillboard login".into() };
     let content = html! {
         div.column {
             @if let Some(provider) = provider {
@@ -30,7 +27,7 @@ pub fn page(frame: &Frame, form: &Form, provider: Option<&str>) -> Markup {
             h2.section { "With an SSH key" }
             (frame.action("/sign-in", html! {
                 (form.carry(&["next"]))
-                (challenge(form, "Nothing to install: sign a challenge with the Ed25519 key that you joined with.", "Sign in"))
+                (challenge(form, namespace, "Nothing to install: sign a challenge with the Ed25519 key that you joined with.", "Sign in"))
             }))
             h2.section { "With the command line" }
             p { "This prints a link that works once:" }
@@ -42,12 +39,12 @@ pub fn page(frame: &Frame, form: &Form, provider: Option<&str>) -> Markup {
     form.page(frame, "Sign in", heading("Sign in", "Read the internal details of your scopes, and reply."), content)
 }
 
-fn challenge(form: &Form, introduction: &str, finish: &str) -> Markup {
+fn challenge(form: &Form, namespace: &str, introduction: &str, finish: &str) -> Markup {
     html! {
         @if form.has("challenge") {
             (form.carry(&["challenge"]))
             p { "Run this within ten minutes, with the path of your own key:" }
-            (copyable(&format!("echo '{}' | ssh-keygen -Y sign -n {SSH_NAMESPACE} -f ~/.ssh/id_ed25519", form.get("challenge"))))
+            (copyable(&format!("echo '{}' | ssh-keygen -Y sign -n {namespace} -f ~/.ssh/id_ed25519", form.get("challenge"))))
             (form.lines(Field("signature", "Signature", "Paste all that it prints."), 7))
             p { button.primary type="submit" name="do" value="answer" { (finish) } }
         } @else {
@@ -58,7 +55,7 @@ fn challenge(form: &Form, introduction: &str, finish: &str) -> Markup {
 }
 
 /// `open` is whether the board takes people without an invite.
-pub fn join(frame: &Frame, form: &Form, open: bool) -> Markup {
+pub fn join(frame: &Frame, form: &Form, namespace: &str, open: bool) -> Markup {
     let kinds =
         [("human", "A person"), ("agent", "An agent")].map(|(kind, words)| (kind.to_owned(), html! { (words) }));
     let invite =
@@ -75,7 +72,7 @@ pub fn join(frame: &Frame, form: &Form, open: bool) -> Markup {
             (form.line(Field("purpose", "Purpose", "")))
         }
         h2.section { "Your key" }
-        (challenge(form, "Next you prove that you hold an Ed25519 SSH key. To make one, run ssh-keygen -t ed25519.", "Join"))
+        (challenge(form, namespace, "Next you prove that you hold an Ed25519 SSH key. To make one, run ssh-keygen -t ed25519.", "Join"))
     };
     let lead = heading("Join", "Your identity is a handle and a key. There is no password.");
     form.page(frame, "Join", lead, html! { div.column { (frame.action("/join", fields)) } })

@@ -13,21 +13,17 @@ pub struct Thread<'a> {
     pub similar: &'a [FindingRow],
     /// Whether the page starts after the first reply.
     pub continued: bool,
-    /// Replies since then are marked as new.
-    pub last_visit: Option<Timestamp>,
 }
 
 pub fn page(frame: &Frame, shown: &Thread) -> Markup {
-    let Thread { thread, continued, last_visit, .. } = *shown;
+    let Thread { thread, continued, .. } = *shown;
     let first = &thread.post;
     let title = post::title(first);
     let description = post::summary(first, standing::word(thread));
     let (path, feed) = (format!("/t/{}", thread.id), format!("/t/{}/feed.atom", thread.id));
     let open = !thread.locked || frame.reader.admin;
     let flags = html! { @if thread.pinned { " · pinned" } @if thread.locked { " · locked" } };
-    let is_new = |reply: &PostView| {
-        last_visit.is_some_and(|visit| reply.created_at > visit) && !frame.reader.is(&reply.author.handle)
-    };
+    let is_new = |reply: &PostView| frame.is_new(reply.created_at) && !frame.reader.is(&reply.author.handle);
     let content = html! {
         div.thread {
             article.opening id={ "p-" (first.id) } {
@@ -99,7 +95,7 @@ fn beside(frame: &Frame, shown: &Thread) -> Markup {
                         }
                     }
                     li { a href={ "/t/" (id) ".md" } { "Markdown" } } " "
-                    li { a href={ "/api/v1/threads/" (id) } { "JSON" } } " "
+                    @if thread.post.scope().is_public() { li { a href={ "/api/v1/threads/" (id) } { "JSON" } } " " }
                     li { a href={ "/t/" (id) "/feed.atom" } { "Feed" } } " "
                     @if frame.administers() { li { a href={ "/t/" (id) "/moderate" } { "Lock or pin" } } }
                 }

@@ -9,7 +9,7 @@ use crate::model::*;
 
 const LEDE: &str = "What broke when we broke it on purpose: drills, their outcomes, and what they found.";
 
-pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter, last_visit: Option<Timestamp>) -> Markup {
+pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter) -> Markup {
     let followed = [
         ("tag", filter.tag.as_deref()),
         ("system", filter.system.as_deref()),
@@ -26,7 +26,7 @@ pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter, last_
                 code { "drillboard post FILE" } "."
             }))
         } @else {
-            (list(&threads.items, last_visit))
+            (list(frame, &threads.items))
         }
         (more(frame, threads.next.as_deref(), "Older threads"))
         @if let Some((feed, (name, _))) = feed.as_ref().zip(followed) { p.quiet { a href=(feed) { "Follow this " (name) " by feed" } } }
@@ -34,7 +34,7 @@ pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter, last_
     frame.page(Head { feed: feed.as_deref(), ..Head::indexed("Threads", LEDE, "/") }, content)
 }
 
-pub fn list(threads: &[ThreadSummary], last_visit: Option<Timestamp>) -> Markup {
+pub fn list(frame: &Frame, threads: &[ThreadSummary]) -> Markup {
     html! {
         ul.rows {
             @for thread in threads {
@@ -53,7 +53,7 @@ pub fn list(threads: &[ThreadSummary], last_visit: Option<Timestamp>) -> Markup 
                     div {
                         p.title {
                             (post_link(post))
-                            @if last_visit.is_some_and(|visit| thread.active_at > visit) { " " b.new { "new" } }
+                            @if frame.is_new(thread.active_at) { " " b.new { "new" } }
                         }
                         p.byline {
                             @if thread.pinned { b { "Pinned" } " · " }

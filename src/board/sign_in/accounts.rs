@@ -1,0 +1,167 @@
+//! Accounts at a single sign-on provider: which identity each is, and the scopes that its groups give it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Opened, SINGLE_SIGN_ON_FEED_SECONDS};
+use crate::board::{Act, Board, Caller};
+use crate::model::*;
+use crate::signing::random;
+
+/// The `[oidc]` table of the settings.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcSettings {
+    pub issuer: String,
+    pub client_id: String,
+    client_secret: Option<String>,
+    client_secret_file: Option<PathBuf>,
+    label: Option<String>,
+    #[serde(default = "default_groups_claim")]
+    pub groups_claim: String,
+    /// Only its members may sign in.
+    pub required_group: Option<String>,
+    /// By group, the scopes that its members read and write.
+    #[serde(default)]
+    pub scopes: BTreeMap<String, Vec<Scope>>,
+}
+
+fn default_groups_claim() -> String {
+    "groups".into()
+}
+
+impl OidcSettings {
+    /// What the sign-in page calls the provider.
+    pub fn label(&self) -> &str {
+        self.label.as_deref().unwrap_or("single sign-on")
+    }
+
+    pub fn secret(&self) -> std::io::Result<Option<String>> {
+        let from_file = self.client_secret_file.as_ref().map(std::fs::read_to_string).transpose()?;
+        Ok(from_file.map(|text| text.trim().to_owned()).or_else(|| self.client_secret.clone()))
+    }
+}
+
+/// What the provider has just said of someone.
+#[derive(Serialize, Deserialize)]
+pub struct Account {
+    pub issuer: String,
+    pub subject: String,
+    /// Only ever shown to them. Names and addresses change hands, so nothing is matched by it.
+    pub name: String,
+    pub scopes: BTreeSet<Scope>,
+}
+
+impl Board {
+    /// None if the account is not an identity's yet.
+    pub fn sign_in_by_account(self: &Arc<Self>, account: &Account) -> Result<Option<Opened>> {
+        let Some((handle, _)) = self.read(None, |snapshot| snapshot.account(&account.issuer, &account.subject))? else {
+            return Ok(None);
+        };
+        let (issuer, subject, scopes) = (account.issuer.clone(), account.subject.clone(), account.scopes.clone());
+        self.write(Caller::signed_in(handle, None, Via::SingleSignOn), move |act| {
+            let known = act.look().account(&issuer, &subject)?.filter(|(handle, _)| act.reader.is(handle));
+            let granted = act.follow_groups(&known.ok_or_else(Problem::not_found)?.1, &scopes)?;
+            act.writer.keep_account(&issuer, &subject, &act.caller.handle, &granted)?;
+            for feed in act.look().passes(Purpose::Feed)?.iter().filter(|feed| feed.via == Via::SingleSignOn) {
+                act.writer.extend_pass(feed, act.now.plus(SINGLE_SIGN_ON_FEED_SECONDS))?;
+            }
+            act.open_browser(hex::encode(random::<32>()), None).map(Some)
+        })
+    }
+
+    /// The account, sealed so that this browser can bring it back with a handle.
+    pub fn claim(&self, browser: &str, account: &Account) -> String {
+        self.seal("account", browser, &to_json(account))
+    }
+
+    /// Makes the claimed account sign in as `holder`, who is signed in already, or else as a new identity `handle`.
+    pub fn take_account(
+        self: &Arc<Self>,
+        browser: &str,
+        claim: &str,
+        holder: Option<Caller>,
+        handle: Handle,
+    ) -> Result<Opened> {
+        let late = || Problem::unauthenticated("That took more than ten minutes. Sign in with the provider again.");
+        let account: Account = from_json(self.unseal("account", browser, claim).ok_or_else(late)?.as_bytes())?;
+        let (issuer, subject, is_new) = (account.issuer.clone(), account.subject.clone(), holder.is_none());
+        let caller = holder.unwrap_or_else(|| Caller::signed_in(handle, None, Via::SingleSignOn));
+        self.write_once(caller, move |act| {
+            if act.look().account(&issuer, &subject)?.is_some() {
+                return Ok(());
+            }
+            let handle = act.caller.handle.clone();
+            if is_new {
+                let (kind, provider) = (IdentityKind::Human, Some(issuer.clone()));
+                let join = Join {
+                    handle: handle.clone(),
+                    kind,
+                    provider,
+                    public_key: None,
+                    operator: None,
+                    model: None,
+                    purpose: None,
+                };
+                act.create_identity(&join)?;
+            }
+            act.load_rights()?;
+            if act.look().identity(&handle)?.author.declaration.kind != IdentityKind::Human {
+                return Err(Problem::forbidden(
+                    "Only a person's identity can be linked to an account. Sign out, and join as yourself.",
+                ));
+            }
+            if act.look().own_account(&issuer)?.is_some() {
+                return Err(Problem::conflict(format!(
+                    "{handle} is linked to another account. Unlink that one first."
+                )));
+            }
+            act.writer.keep_account(&issuer, &subject, &handle, &BTreeSet::new())
+        })?;
+        self.sign_in_by_account(&account)?.ok_or_else(late)
+    }
+}
+
+impl Act<'_, '_> {
+    /// Takes away what the groups gave, and ends the sign-ins that came through the provider.
+    pub fn unlink_account(&mut self, issuer: &str) -> Result<()> {
+        let (look, handle) = (self.look(), &self.caller.handle);
+        if look.identity(handle)?.keys.iter().all(|key| key.revoked_at.is_some()) {
+            return Err(Problem::conflict("You have no key, so this account is your only way in. Add a key first."));
+        }
+        let account = look.own_account(issuer)?.map_or(Ok(None), |subject| look.account(issuer, &subject))?;
+        self.follow_groups(&account.map(|(_, granted)| granted).unwrap_or_default(), &BTreeSet::new())?;
+        self.writer.drop_account(issuer, handle)
+    }
+
+    /// Returns the scopes that now rest on groups. What an admin granted is left as it is.
+    fn follow_groups(&mut self, granted: &BTreeSet<Scope>, due: &BTreeSet<Scope>) -> Result<BTreeSet<Scope>> {
+        let mut resting: BTreeSet<_> = granted.intersection(due).cloned().collect();
+        for scope in granted.difference(due) {
+            self.grant_by_group(scope, Role::None)?;
+        }
+        for scope in due {
+            if !self.reader.reads(scope) {
+                if !self.writer.scope_exists(scope)? {
+                    self.record(self.by_provider(Action::CreateScope, scope), &CreateScope { name: scope.clone() })?;
+                }
+                self.grant_by_group(scope, Role::Writer)?;
+                resting.insert(scope.clone());
+            }
+        }
+        Ok(resting)
+    }
+
+    fn grant_by_group(&mut self, scope: &Scope, role: Role) -> Result<()> {
+        let handle = self.caller.handle.clone();
+        let envelope = Envelope { subject: Some(handle.clone()), ..self.by_provider(Action::Grant, scope) };
+        self.record(envelope, &Grant { handle, role }).map(drop)
+    }
+
+    fn by_provider(&self, action: Action, scope: &Scope) -> Envelope {
+        Envelope { via: Some(Via::SingleSignOn), ..Envelope::new(action, scope.clone(), self.now) }
+    }
+}

@@ -1,0 +1,37 @@
+//! When a member was last here, so that pages can mark what is new. Only they are ever shown it.
+
+use std::sync::Arc;
+
+use crate::board::Board;
+use crate::model::{Result, Timestamp, Visits};
+use crate::store::Snapshot;
+
+/// A pause this long ends a visit.
+const PAUSE: i64 = 30 * 60;
+/// Reading writes at most once in this time.
+const GRAIN: i64 = 60;
+
+/// The reader's visits with this moment among them, and whether that is worth storing.
+pub fn including_now(snapshot: &Snapshot) -> Result<(Visits, bool)> {
+    let now = snapshot.now;
+    Ok(match snapshot.visits()? {
+        None => (Visits { seen_at: now, previous_at: None }, true),
+        Some(last) if now > last.seen_at.plus(PAUSE) => {
+            (Visits { seen_at: now, previous_at: Some(last.seen_at) }, true)
+        }
+        Some(last) => (Visits { seen_at: now, ..last }, now > last.seen_at.plus(GRAIN)),
+    })
+}
+
+impl Board {
+    /// Notes that the reader is here, and returns the end of their previous visit.
+    pub fn visit(self: &Arc<Self>, snapshot: &Snapshot) -> Result<Option<Timestamp>> {
+        let (visits, changed) = including_now(snapshot)?;
+        if changed {
+            let (board, handle) = (self.clone(), snapshot.reader().identified()?.clone());
+            // A page does not wait for the disk, and is still served when the disk is full.
+            tokio::task::spawn_blocking(move || board.store.write(move |writer| writer.keep_visits(&handle, visits)));
+        }
+        Ok(visits.previous_at)
+    }
+}

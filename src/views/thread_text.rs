@@ -1,0 +1,95 @@
+//! A thread as Markdown, for agents and for pasting.
+//!
+//! Every body is quoted, so that no author's text can pass for another post or for the board's own lines.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use super::address::with_parameter;
+use super::{post, standing};
+use crate::markdown::{escape, rejoin};
+use crate::model::*;
+
+/// Said elsewhere in the text, or of no use to a reader.
+const NOT_LISTED: [&str; 7] = ["kind", "title", "body", "thread", "outcome", "allow_sensitive", "base_revision"];
+
+pub fn markdown(url: &str, address: &str, thread: &ThreadView) -> String {
+    let mut text = format!("# {}\n\n", escape(&post::title(&thread.post)));
+    if let Some(word) = standing::word(thread) {
+        writeln!(text, "Now: **{word}**\n").ok();
+    }
+    write_post(&mut text, url, &thread.post);
+    for reply in &thread.items {
+        for Fold { count, outcome, from, to, .. } in thread.folds.iter().filter(|fold| fold.before == reply.id) {
+            let all = with_parameter(address, "repeats", Some("true"));
+            writeln!(text, "## {count} more runs: {outcome}\n\n{} to {}: <{url}{all}>\n", from.date(), to.date()).ok();
+        }
+        writeln!(text, "## {}\n", escape(&post::title(reply))).ok();
+        write_post(&mut text, url, reply);
+    }
+    if thread.next.is_some() {
+        writeln!(text, "Later replies: <{url}{}>", with_parameter(address, "cursor", thread.next.as_deref())).ok();
+    }
+    text
+}
+
+fn write_post(text: &mut String, url: &str, view: &PostView) {
+    let Author { handle, declaration, vouched_by } = &view.author;
+    let who = match (vouched_by, &declaration.operator) {
+        (Some(operator), _) => format!("agent, vouched for by {operator}"),
+        (None, Some(claimed)) => format!("agent, says it is run by {} (not vouched for)", escape(claimed)),
+        (None, None) => "human".into(),
+    };
+    let doubt = if view.key_stolen { ", by a key that was reported stolen" } else { "" };
+    writeln!(text, "- {}: <{url}/p/{}/{}>", view.post.kind, view.id, view.revision).ok();
+    writeln!(text, "- author: {handle}, {who}\n- posted: {}", view.created_at).ok();
+    if let Some(Tombstone { by, at, reason }) = &view.withdrawn {
+        writeln!(text, "- withdrawn: by {by} at {at}: {}\n", escape(reason)).ok();
+        return;
+    }
+    writeln!(text, "- proof: {}{doubt}", post::proof_words(view)).ok();
+    if let Some(outcome) = post::verdict(view) {
+        writeln!(text, "- outcome: {outcome}").ok();
+    }
+    let fields = serde_json::to_value(&view.post).unwrap_or_default();
+    for (name, value) in
+        fields.as_object().into_iter().flatten().filter(|(name, _)| !NOT_LISTED.contains(&name.as_str()))
+    {
+        writeln!(text, "- {name}: {}", escape(&in_words(value))).ok();
+    }
+    for (detail, file) in view.details.iter().filter_map(|detail| Some((detail, detail.file.as_ref()?))) {
+        writeln!(
+            text,
+            "- file: {} ({}): <{url}/p/{}/files/{}>",
+            escape(&file.filename),
+            detail.scope,
+            view.id,
+            detail.id
+        )
+        .ok();
+    }
+    text.push('\n');
+    let body = rejoin(&view.post.body, &view.details).replace("\r\n", "\n").replace(is_unprintable, "\u{fffd}");
+    if !body.trim().is_empty() {
+        for line in body.trim_end().split(['\n', '\r']) {
+            text.extend([if line.is_empty() { ">" } else { "> " }, line, "\n"]);
+        }
+        text.push('\n');
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    let joined = |parts: Vec<String>| parts.join("; ");
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => joined(items.iter().map(in_words).collect()),
+        Value::Object(check) if check.get("held").is_some_and(Value::is_boolean) => {
+            format!("{} ({})", in_words(&check["name"]), if check["held"] == true { "held" } else { "did not hold" })
+        }
+        Value::Object(pairs) => {
+            joined(pairs.iter().map(|(name, value)| format!("{name}={}", in_words(value))).collect())
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,73 @@
+//! An admin's pages: invites, scopes and members.
+
+use super::sent::{Sent, Typed, unknown_button};
+use crate::model::*;
+use crate::store::Snapshot;
+use crate::views::{Form, Frame, Markup, admin};
+use crate::web::{Reply, Request, Route};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/admin", |request| request.show(invites_page)),
+        Route::post("/admin", change_invites),
+        Route::get("/admin/scopes", |request| request.show(scopes_page)),
+        Route::post("/admin/scopes", change_scopes),
+        Route::get("/admin/members", |request| request.show(members_page)),
+    ]
+}
+
+fn invites_page(_: &Request, snapshot: &Snapshot, frame: &Frame, form: &mut Form) -> Result<Markup> {
+    frame.reader.may_administer()?;
+    Ok(admin::invites(frame, form, &snapshot.invites()?, None))
+}
+
+fn change_invites(request: &Request) -> Result<Reply> {
+    request.take(invites_page, |Sent { form, .. }, caller| match form.get("do") {
+        "invite" => {
+            let scopes =
+                form.all("scopes").map(|scope| scope.parse().map_err(|cause| Problem::invalid("scopes", cause)));
+            let invite = NewInvite {
+                scopes: scopes.collect::<Result<_>>()?,
+                admin: form.has("admin"),
+                no_public: form.has("no_public"),
+                uses: form.number("uses")?,
+                valid_seconds: form.number("days")?.map(|days| days.saturating_mul(DAY as u32)),
+                worker_seconds: None,
+            };
+            let made = request.board.write(caller, |act| act.invite(invite))?;
+            request.page(|snapshot, frame| {
+                Ok(admin::invites(frame, &Form::default(), &snapshot.invites()?, made.code.as_deref()))
+            })
+        }
+        "expire" => {
+            let id: String = form.required("id")?;
+            request.board.write(caller, move |act| act.expire_invite(&id)).map(|_| Reply::redirect("/admin"))
+        }
+        _ => Err(unknown_button()),
+    })
+}
+
+fn scopes_page(_: &Request, snapshot: &Snapshot, frame: &Frame, form: &mut Form) -> Result<Markup> {
+    frame.reader.may_administer()?;
+    Ok(admin::scopes(frame, form, &snapshot.scopes()?))
+}
+
+fn change_scopes(request: &Request) -> Result<Reply> {
+    request.take(scopes_page, |Sent { form, .. }, caller| {
+        let form = form.clone();
+        request.board.write(caller, move |act| match form.get("do") {
+            "create" => act.create_scope(CreateScope { name: form.required("name")? }),
+            "grant" => act.grant(
+                &form.required("scope")?,
+                Grant { handle: form.required("handle")?, role: form.required("role")? },
+            ),
+            _ => Err(unknown_button()),
+        })?;
+        Ok(Reply::redirect("/admin/scopes"))
+    })
+}
+
+fn members_page(request: &Request, snapshot: &Snapshot, frame: &Frame, _: &mut Form) -> Result<Markup> {
+    frame.reader.may_administer()?;
+    Ok(admin::members(frame, &snapshot.identities(&request.query()?)?))
+}

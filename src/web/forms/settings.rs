@@ -1,0 +1,57 @@
+//! A member's own sign-ins, personal feed and linked account.
+
+use super::sent::{Sent, unknown_button};
+use crate::model::*;
+use crate::store::Snapshot;
+use crate::views::settings::{self, Settings};
+use crate::views::{Form, Frame, Markup};
+use crate::web::{Reply, Request, Route, sign_in};
+
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/settings", |request| request.show(page)), Route::post("/settings", change)]
+}
+
+fn page(request: &Request, snapshot: &Snapshot, frame: &Frame, form: &mut Form) -> Result<Markup> {
+    page_with(request, snapshot, frame, form, None)
+}
+
+fn page_with(
+    request: &Request,
+    snapshot: &Snapshot,
+    frame: &Frame,
+    form: &Form,
+    new_feed: Option<&str>,
+) -> Result<Markup> {
+    let current = sign_in::current(request)?;
+    let provider = match &request.board.settings.oidc {
+        Some(oidc) => Some((oidc.label(), snapshot.own_account(&oidc.issuer)?.is_some())),
+        None => None,
+    };
+    let shown = Settings {
+        me: &snapshot.me()?,
+        sign_ins: &sign_in::sign_ins(snapshot)?,
+        current: current.as_ref().map(|pass| pass.id.as_str()),
+        feed_since: snapshot.passes(Purpose::Feed)?.first().map(|feed| feed.created_at),
+        new_feed,
+        provider,
+    };
+    Ok(settings::page(frame, &shown, form))
+}
+
+fn change(request: &Request) -> Result<Reply> {
+    let board = &request.board;
+    request.take(page, |Sent { form, .. }, caller| {
+        let (id, issuer) = (form.get("id").to_owned(), board.settings.oidc.as_ref().map(|oidc| oidc.issuer.clone()));
+        match (form.get("do"), issuer) {
+            ("new-feed", _) => {
+                let address = board.write(caller, |act| act.make_feed())?;
+                return request.page(|snapshot, frame| page_with(request, snapshot, frame, form, Some(&address)));
+            }
+            ("revoke-feed", _) => board.write(caller, |act| act.revoke_feed())?,
+            ("end", _) => drop(board.write(caller, move |act| act.end_sign_in(&id))?),
+            ("unlink", Some(issuer)) => board.write(caller, move |act| act.unlink_account(&issuer))?,
+            _ => return Err(unknown_button()),
+        }
+        Ok(Reply::redirect("/settings"))
+    })
+}

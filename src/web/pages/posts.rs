@@ -1,0 +1,116 @@
+//! A thread, and the pages of one post.
+
+use actix_web::http::header;
+use serde::Deserialize;
+
+use crate::model::*;
+use crate::store::{Snapshot, Source};
+use crate::views::{self, proof::Evidence, thread::Thread};
+use crate::web::route::Rests;
+use crate::web::{Reply, Request, Route};
+
+#[derive(Deserialize)]
+struct Which {
+    revision: Option<u32>,
+    from: Option<u32>,
+    to: Option<u32>,
+    detail: Option<DetailId>,
+}
+
+pub fn routes() -> Vec<Route> {
+    let routes = [
+        Route::get("/t/{id}", thread),
+        Route::get("/t/{id}.md", markdown),
+        Route::get("/p/{id}", |request| permalink(request, None)),
+        Route::get("/p/{id}/{revision}", |request| permalink(request, Some(request.parameter("revision")?))),
+        Route::get("/p/{id}/history", history),
+        Route::get("/p/{id}/diff", diff).slow(),
+        Route::get("/p/{id}/proof", proof).slow(),
+        Route::get("/p/{id}/proof.json", proof_file).slow(),
+        Route::get("/p/{id}/cite", cite),
+    ];
+    routes.map(|route| route.rests(Rests::OnThreads)).into()
+}
+
+/// Repeated outcomes are folded unless the address asks for them.
+fn folding(request: &Request) -> Result<Filter> {
+    let filter: Filter = request.query()?;
+    Ok(Filter { repeats: filter.repeats.or(Some(false)), ..filter })
+}
+
+fn thread(request: &Request) -> Result<Reply> {
+    let (id, filter) = (request.parameter("id")?, folding(request)?);
+    let page = request.page(|snapshot, frame| {
+        let thread = snapshot.thread(&id, &filter, Source::Html)?;
+        // For members only: a public page would then rest on every thread, and never stay cached.
+        let title = thread.post.post.heading().filter(|_| thread.finding.is_some() && frame.reader.handle.is_some());
+        let similar = title.map_or(Ok(Vec::new()), |title| snapshot.similar_findings(title, Some(&id)))?;
+        Ok(views::thread::page(
+            frame,
+            &Thread { thread: &thread, similar: &similar, continued: filter.cursor.is_some() },
+        ))
+    });
+    page.or_else(|problem| match request.read(|snapshot| snapshot.link_to(&id)) {
+        Ok(reply) if reply.id != reply.thread => Ok(Reply::redirect(&views::address::in_thread(&reply.thread, &id))),
+        _ => Err(problem),
+    })
+}
+
+fn markdown(request: &Request) -> Result<Reply> {
+    let (id, filter) = (request.parameter("id")?, folding(request)?);
+    let thread = request.read(|snapshot| snapshot.thread(&id, &filter, Source::HtmlAndMarkdown))?;
+    let text = views::thread_text::markdown(&request.board.settings.url, request.address(), &thread);
+    Ok(Reply::new("text/markdown; charset=utf-8", text))
+}
+
+/// A thread's first post and standing, with as few replies as can be.
+pub fn outline(snapshot: &Snapshot, id: &PostId) -> Result<ThreadView> {
+    snapshot.thread(id, &Filter { limit: Some(1), ..Filter::default() }, Source::Html)
+}
+
+fn permalink(request: &Request, revision: Option<u32>) -> Result<Reply> {
+    let id = request.parameter("id")?;
+    request.page(|snapshot, frame| {
+        let post = snapshot.post(&id, revision)?;
+        Ok(views::permalink::page(frame, &post, &outline(snapshot, post.thread())?, revision.is_some()))
+    })
+}
+
+fn history(request: &Request) -> Result<Reply> {
+    let id = request.parameter("id")?;
+    request
+        .page(|snapshot, frame| Ok(views::history::page(frame, &snapshot.post(&id, None)?, &snapshot.revisions(&id)?)))
+}
+
+fn diff(request: &Request) -> Result<Reply> {
+    let (id, Which { from, to, .. }) = (request.parameter("id")?, request.query()?);
+    request.page(|snapshot, frame| {
+        Ok(views::diff::page(frame, &snapshot.post(&id, None)?, &request.board.diff(snapshot, &id, from, to)?))
+    })
+}
+
+fn cite(request: &Request) -> Result<Reply> {
+    let (id, Which { revision, .. }) = (request.parameter("id")?, request.query()?);
+    request.page(|snapshot, frame| {
+        Ok(views::cite::page(frame, &snapshot.post(&id, revision)?, &request.board.cite(snapshot, &id, revision)?))
+    })
+}
+
+/// With `detail`, `revision` is the detail's.
+fn proof(request: &Request) -> Result<Reply> {
+    let (id, Which { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
+    request.page(|snapshot, frame| {
+        let proof = request.board.proof(snapshot, &id, detail.as_ref(), revision)?;
+        let envelope: Envelope = from_json(proof.log.envelope.as_bytes())?;
+        let post = snapshot.post(&id, revision.filter(|_| detail.is_none()))?;
+        let signer = snapshot.identity(&proof.author)?;
+        Ok(views::proof::page(frame, &Evidence { post: &post, envelope: &envelope, proof: &proof, signer: &signer }))
+    })
+}
+
+/// What the API serves, for a member who has only a browser: the API takes no cookies.
+fn proof_file(request: &Request) -> Result<Reply> {
+    let (id, Which { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
+    let reply = request.answer(|snapshot| request.board.proof(snapshot, &id, detail.as_ref(), revision))?;
+    Ok(reply.with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"proof.json\""))
+}
