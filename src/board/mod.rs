@@ -16,6 +16,7 @@ mod placing;
 mod posts;
 mod quoting;
 mod rate;
+pub mod recovery;
 mod settings;
 pub mod sign_in;
 mod webhooks;

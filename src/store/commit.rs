@@ -11,6 +11,7 @@ use rusqlite::Connection;
 use super::derive::SearchChange;
 use super::freshness::{Freshness, Touched};
 use super::read::Snapshot;
+use super::recovery::Witness;
 use super::sql::Db;
 use crate::model::{Problem, Reader, Result};
 
@@ -93,10 +94,10 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn start(connection: Connection, freshness: Arc<Freshness>) -> std::io::Result<Self> {
+    pub fn start(connection: Connection, witness: Witness, freshness: Arc<Freshness>) -> std::io::Result<Self> {
         let (queue, jobs) = sync_channel(QUEUE);
         let thread = std::thread::Builder::new().name("writer".into());
-        let thread = thread.spawn(move || commit_until_closed(Db(&connection), &jobs, &freshness))?;
+        let thread = thread.spawn(move || commit_until_closed(Db(&connection), witness, &jobs, &freshness))?;
         Ok(Self { queue: Some(queue), thread: Some(thread) })
     }
 
@@ -124,7 +125,7 @@ fn busy() -> Problem {
     Problem::unavailable("The board has more writes waiting than it can hold. Send the request again shortly.")
 }
 
-fn commit_until_closed(db: Db, jobs: &Receiver<Box<dyn Job>>, freshness: &Freshness) {
+fn commit_until_closed(db: Db, mut witness: Witness, jobs: &Receiver<Box<dyn Job>>, freshness: &Freshness) {
     // A crash may have come between a withdrawal's commit and its checkpoint.
     let mut wal_holds_erased_text = !empty_the_wal(db, Duration::ZERO);
     loop {
@@ -137,12 +138,13 @@ fn commit_until_closed(db: Db, jobs: &Receiver<Box<dyn Job>>, freshness: &Freshn
             Err(RecvTimeoutError::Disconnected) => return,
         };
         let mut writer = Writer::new(db);
-        let commit = commit_group(&mut writer, &mut group, jobs);
+        let commit = witness.catch_up(db).and_then(|()| commit_group(&mut writer, &mut group, jobs));
         if !db.0.is_autocommit() {
             let _ = db.run("ROLLBACK", ());
         }
         // From here the group survives a crash. Pages go stale before anyone hears of the write.
         freshness.record(&writer.touched);
+        let commit = commit.and_then(|()| witness.follow(db));
         if writer.erased && !empty_the_wal(db, super::connection::LOCK_WAIT) {
             tracing::warn!("a long read keeps withdrawn text in the write-ahead log; it goes when that read ends");
             wal_holds_erased_text = true;

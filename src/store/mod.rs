@@ -10,6 +10,7 @@ mod freshness;
 mod invites;
 mod log;
 mod read;
+pub mod recovery;
 mod repeats;
 mod rows;
 pub mod search_words;
@@ -54,7 +55,8 @@ impl Store {
         let path = folder.join(DATABASE_FILE);
         let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let freshness = Arc::new(Freshness::new());
-        let committer = commit::Committer::start(writer, freshness.clone())?;
+        let witness = recovery::Witness::resume(folder, Db(&writer))?;
+        let committer = commit::Committer::start(writer, witness, freshness.clone())?;
         Ok(Self { path, readers: Mutex::default(), committer, freshness })
     }
 

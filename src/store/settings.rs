@@ -14,6 +14,10 @@ pub struct Secrets {
     pub log_name: String,
 }
 
+pub fn new_log_name() -> String {
+    format!("drillboard/{}", hex::encode(random::<8>()))
+}
+
 impl Snapshot<'_> {
     pub fn secrets(&self) -> Result<Option<Secrets>> {
         let secret = |name: &str| self.db.value::<[u8; 32]>("SELECT value FROM settings WHERE name = ?", [name]);
@@ -28,9 +32,8 @@ impl Snapshot<'_> {
 
 impl Writer<'_> {
     pub fn make_secrets(&mut self) -> Result<()> {
-        let log_name = format!("drillboard/{}", hex::encode(random::<8>()));
         let sql = "INSERT OR IGNORE INTO settings VALUES ('board_key', ?), ('hash_key', ?), ('log_name', ?)";
-        self.db.run(sql, (random::<32>(), random::<32>(), log_name)).map(drop)
+        self.db.run(sql, (random::<32>(), random::<32>(), new_log_name())).map(drop)
     }
 
     /// A write that proves only that writing works.
