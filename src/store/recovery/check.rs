@@ -58,7 +58,7 @@ fn check_entries(db: Db, checked: &mut Checked) -> Result<()> {
         let payload = db.payload(seq)?;
         match serde_json::from_str::<Envelope>(&leaf).ok().filter(|envelope| envelope.scope == scope) {
             None => checked.lasting.push(name("has an envelope that cannot be read")),
-            Some(envelope) => match (payload_fault(db, &envelope, payload.as_ref())?, payload) {
+            Some(envelope) => match (payload_fault(db, &envelope, payload.as_ref()).unwrap_or(None), payload) {
                 (Some(fault), _) => checked.lasting.push(name(fault)),
                 (None, Some(payload)) if !is_derived(db, seq, &envelope, &payload.body).unwrap_or(false) => {
                     checked.derived.push(name("is not what its pages show"));

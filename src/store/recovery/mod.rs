@@ -73,6 +73,9 @@ pub fn rebuild(folder: &Path) -> Result<u64> {
     let old = open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
     // Keeps out `admin invite`, which takes no lock on the folder.
     old.execute_batch("BEGIN IMMEDIATE")?;
+    if let Some(fault) = check::check(Db(&old)).lasting.first() {
+        bail!("{fault}, which a rebuild cannot repair. Restore a backup");
+    }
     let scratch = scratch_beside(&path)?;
     let new = open_writer(&scratch)?;
     let mut loader = dump::Loader::start(Db(&new))?;

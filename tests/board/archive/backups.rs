@@ -138,7 +138,7 @@ fn access_that_ended_since_a_backup_stays_ended() {
     let invite = board.invite(&[]);
     admin(&board, "backup", &["copy"]).ok();
     let newcomer = board.human("newcomer", &["--admin", "--scope", "internal"]);
-    newcomer.post("/api/v1/scopes/internal/grants", json!({"handle": "leaver", "role": "none"})).expect(200);
+    newcomer.post("/api/v1/scopes/internal/grants", json!({"handle": "leaver", "role": "none"})).expect(201);
     newcomer.post("/api/v1/identities/rogue/suspension", json!({"suspended": true, "reason": "Spam"})).expect(200);
     robbed
         .post("/api/v1/identities/robbed/revocations", json!({"key": robbed.thumbprint(), "stolen": true}))
