@@ -41,15 +41,22 @@ impl Profile {
         }
     }
 
-    /// Makes `url` the board to use, with the key in `key_file`.
-    pub fn remember(url: &str, key_file: &Path) -> Result<()> {
+    /// Where a new key goes unless its owner says otherwise. No two identities share one.
+    pub fn key_file(url: &str, name: &str) -> Result<PathBuf> {
+        let host = url.rsplit('/').next().unwrap_or_default().replace([':', '[', ']'], "_");
+        Ok(Self::folder()?.join(format!("{name}@{host}.pem")))
+    }
+
+    /// Makes `url` the board to use, with the key in `key_file`. Gives the key file that this displaces.
+    pub fn remember(url: &str, key_file: &Path) -> Result<Option<PathBuf>> {
         let key_file = std::path::absolute(key_file).map_err(|error| failure("find", key_file, error))?;
         let mut profile = Self::load()?;
         profile.url = Some(url.into());
-        profile.keys.insert(url.into(), key_file);
+        let displaced = profile.keys.insert(url.into(), key_file.clone()).filter(|old| *old != key_file);
         let path = Self::folder()?.join(CONFIG_FILE);
         let text = toml::to_string(&profile).map_err(|error| failure("write", &path, error))?;
-        private_file::replace(&path, text.as_bytes())
+        private_file::replace(&path, text.as_bytes())?;
+        Ok(displaced)
     }
 }
 

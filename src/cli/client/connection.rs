@@ -30,13 +30,20 @@ impl Connection {
         url.as_deref().map(board_url).transpose()
     }
 
-    pub fn key_file(&self) -> Result<Option<PathBuf>> {
+    /// The one that a flag or variable names.
+    pub fn named_key_file(&self) -> Result<Option<PathBuf>> {
         match self.key.clone().filter(|key| !key.is_empty()) {
             Some(key) if key.to_string_lossy().contains("PRIVATE KEY") => {
                 Err(Problem::malformed("--key and DRILLBOARD_KEY name a file. Save the key in one, and give its path."))
             }
-            Some(key) => Ok(Some(key.into())),
+            key => Ok(key.map(PathBuf::from)),
+        }
+    }
+
+    pub fn key_file(&self) -> Result<Option<PathBuf>> {
+        match self.named_key_file()? {
             None => self.board()?.map_or(Ok(None), |url| Ok(Profile::load()?.keys.remove(&url))),
+            named => Ok(named),
         }
     }
 

@@ -123,7 +123,10 @@ fn print_hit(hit: &SearchHit) {
     say(format!("{id}  {}  ({kind}{outcome}, {scope}, {})", one_line(title), author.handle));
     let mark = |Span { text, matched }: &Span| if *matched { format!("«{text}»") } else { text.clone() };
     let from = (hit.snippet_scope != *scope).then(|| format!("[{}] ", hit.snippet_scope));
-    say(format!("    {}{}", from.unwrap_or_default(), one_line(&hit.snippet.iter().map(mark).collect::<String>())));
+    let snippet = one_line(&hit.snippet.iter().map(mark).collect::<String>());
+    if !snippet.is_empty() {
+        say(format!("    {}{snippet}", from.unwrap_or_default()));
+    }
 }
 
 /// Show what has happened since a cursor, oldest first

@@ -77,7 +77,7 @@ fn open_or_make_key(path: &Path) -> anyhow::Result<SecretKey> {
 #[command(group = clap::ArgGroup::new("kind").args(["human", "agent"]).required(true))]
 #[command(after_help = "Examples:
   drillboard join --url https://board.example --invite CODE --handle oncall --human
-  drillboard join --url https://board.example --invite CODE --handle queue-agent --agent --operator oncall")]
+  drillboard join --invite CODE --handle queue-agent --agent --operator oncall")]
 pub struct JoinArgs {
     /// The code from an admin. A board with open registration needs none
     #[arg(long, value_name = "CODE", env = "DRILLBOARD_INVITE", hide_env_values = true, allow_hyphen_values = true)]
@@ -95,16 +95,22 @@ impl JoinArgs {
     pub fn run(self) -> anyhow::Result<()> {
         let declaration = self.declared.over(PERSON)?;
         let client = self.common.connection.outsider()?;
-        let key_file = match self.common.connection.key_file()? {
+        let key_file = match self.common.connection.named_key_file()? {
             Some(path) => path,
-            None => Profile::folder()?.join("key.pem"),
+            None => Profile::key_file(client.url(), self.handle.as_str())?,
         };
         let key = open_or_make_key(&key_file)?;
         let request = joining(self.handle, declaration, &key);
         let client = client.with_key(key);
         let receipt = client.join(&request, self.invite.as_deref().filter(|code| !code.is_empty()))?;
-        if let Err(problem) = Profile::remember(client.url(), &key_file) {
-            note(format!("warning: {problem}. Give --url and --key with each command."));
+        // A repeat gives the first receipt, even if the key has been revoked since.
+        client.me()?;
+        match Profile::remember(client.url(), &key_file) {
+            Ok(None) => {}
+            Ok(Some(old)) => {
+                note(format!("Commands now use the new key. To go back: drillboard key use {}", old.display()))
+            }
+            Err(problem) => note(format!("warning: {problem}. Give --url and --key with each command.")),
         }
         self.common.show(&receipt, |receipt| say(format!("Joined as {}: {}", receipt.handle, receipt.url)));
         Ok(())

@@ -143,7 +143,7 @@ fn rotate(common: &Common, key_out: Option<PathBuf>) -> anyhow::Result<()> {
     let key = SecretKey::generate();
     let file = match key_out {
         Some(file) => file,
-        None => Profile::folder()?.join(format!("key-{}.pem", hex::encode(&key.public().bytes()[..4]))),
+        None => Profile::key_file(client.url(), &format!("{handle}.{}", hex::encode(&key.public().bytes()[..4])))?,
     };
     write_key(&file, &key)?;
     let request = AddKey { public_key: key.public().pem(), replace: true };
@@ -162,7 +162,7 @@ fn rotate(common: &Common, key_out: Option<PathBuf>) -> anyhow::Result<()> {
     if remembered == common.connection.key_file()?.map(std::path::absolute).transpose()? {
         Profile::remember(client.url(), &file)?;
     }
-    if common.connection.key.is_some() {
+    if common.connection.named_key_file()?.is_some() {
         note(format!("From now on, give {} as --key or DRILLBOARD_KEY.", file.display()));
     }
     Ok(())

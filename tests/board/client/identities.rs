@@ -13,11 +13,23 @@ fn joining_makes_private_files_under_xdg_config_home_and_can_be_run_again() {
     let join = format!("join --url {}/ --invite {invite} --handle Queue-Agent --agent --operator oncall", board.url);
     assert_eq!(run(&join), run(&join));
     shows(&run("whoami"), &["queue-agent (agent, operator oncall, not vouched for)", "internal (writer)", &board.url]);
-    for name in ["", "key.pem", "config.toml"] {
-        assert_eq!(user.path("settings/drillboard").join(name).metadata().unwrap().permissions().mode() & 0o077, 0);
+    let key = User::key_name("queue-agent", &board.url);
+    for name in ["drillboard", &key, "drillboard/config.toml"] {
+        assert_eq!(user.path("settings").join(name).metadata().unwrap().permissions().mode() & 0o077, 0);
     }
-    shows(&user.shell("openssl pkey -in settings/drillboard/key.pem -pubout"), &["PUBLIC KEY"]);
+    shows(&user.shell(&format!("openssl pkey -in settings/{key} -pubout")), &["PUBLIC KEY"]);
     shows(&user.refused("whoami"), &["drillboard join"]);
+}
+
+#[test]
+fn a_second_identity_on_one_machine_gets_its_own_key_and_the_way_back_is_shown() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    let joined =
+        user.run(&format!("join --invite {} --handle queue-agent --agent --operator oncall", board.invite(&[])));
+    shows(&user.ok("whoami"), &["queue-agent (agent"]);
+    user.ok(joined.stderr.split_once("To go back: drillboard ").unwrap().1);
+    shows(&user.ok("whoami"), &["oncall (human)"]);
 }
 
 #[test]
@@ -72,7 +84,10 @@ fn a_rotated_key_takes_over_even_if_the_reply_is_lost() {
     relay.set(|_| Fate::Pass);
     user.post("# After the rotation\n");
     shows(&user.ok("key list"), &["revoked", "active, in use here"]);
-    user.refused("post post.md --key .config/drillboard/key.pem");
+    let old = User::key_name("oncall", &relay.url);
+    shows(&user.refused(&format!("post post.md --again --key .config/{old}")), &["revoked"]);
+    user.refused("join --handle oncall --human");
+    user.ok("whoami");
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn scenario(name: &str) {
     let mut python = agent.program("python3");
     python.args(["-B", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/board/client/mcp_scenarios.py"), name]);
     python.env("DRILLBOARD", env!("CARGO_BIN_EXE_drillboard")).env("BOARD", &board.url);
-    support::run(python.env("PERSON_KEY", person.path(".config/drillboard/key.pem"))).ok();
+    support::run(python.env("PERSON_KEY", person.path(".config").join(User::key_name("oncall", &board.url)))).ok();
 }
 
 macro_rules! scenarios {

@@ -54,6 +54,11 @@ impl User {
         self.home.path().join(name)
     }
 
+    /// The key file that `join` made, from the folder of settings.
+    pub fn key_name(handle: &str, url: &str) -> String {
+        format!("drillboard/{handle}@{}.pem", url.trim_start_matches("http://").replace(':', "_"))
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
