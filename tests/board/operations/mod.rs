@@ -1,1 +1,7 @@
-//! operations
+//! Running a server: starting, stopping, crashing, caching, and what it tells its operator and other programs.
+
+mod caching;
+mod crashes;
+mod openapi;
+mod serving;
+mod webhooks;

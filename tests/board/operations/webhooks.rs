@@ -1,0 +1,128 @@
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::forum::*;
+use crate::support::{self, Caller, TestBoard, wait_for};
+
+struct Receiver(TcpListener);
+
+struct Delivery {
+    path: String,
+    headers: BTreeMap<String, String>,
+    body: String,
+}
+
+impl Receiver {
+    /// Gives the webhook's secret too.
+    fn subscribe(admin: &Caller, scope: &str, format: &str) -> (Self, String) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}/hook", listener.local_addr().unwrap());
+        let webhook =
+            admin.post("/api/v1/webhooks", json!({"url": url, "scope": scope, "format": format})).expect(201).json();
+        (Self(listener), webhook["secret"].as_str().unwrap().into())
+    }
+
+    fn accept(&self) -> TcpStream {
+        let (connection, _) = wait_for("a delivery", || self.0.accept().ok());
+        connection.set_nonblocking(false).unwrap();
+        connection
+    }
+
+    fn answer(&self, status: u16) -> Delivery {
+        let mut reader = BufReader::new(self.accept());
+        let lines: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let headers: BTreeMap<_, _> = lines
+            .iter()
+            .filter_map(|line| line.split_once(": "))
+            .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+            .collect();
+        let mut body = vec![0; headers["content-length"].parse().unwrap()];
+        reader.read_exact(&mut body).unwrap();
+        write!(
+            reader.get_mut(),
+            "HTTP/1.1 {status} Any\r\nlocation: /elsewhere\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"
+        )
+        .unwrap();
+        Delivery { path: lines[0].split(' ').nth(1).unwrap().into(), headers, body: String::from_utf8(body).unwrap() }
+    }
+}
+
+impl Delivery {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
+#[test]
+fn a_webhook_gets_its_scopes_posts_in_order_through_failures_redirects_and_a_crash() {
+    let mut board = TestBoard::start();
+    let admin = board.human("admin", &["--admin", "--scope", "internal"]);
+    let (receiver, _) = Receiver::subscribe(&admin, "public", "standard");
+    admin.publish(scoped(note("Hidden", "Text"), "internal"));
+    let first = admin.publish(note("First", "::: internal\nHidden\n:::"));
+    // A receiver that hangs delays no post.
+    let hanging = receiver.accept();
+    let second = admin.publish(note("Second", "Text"));
+    admin.withdraw(&second);
+    board.restart();
+    drop(hanging);
+    let attempts = [302, 500, 204].map(|status| receiver.answer(status));
+    for attempt in &attempts {
+        assert_eq!((attempt.path.as_str(), &attempt.json()["data"]["post"]["id"]), ("/hook", &json!(first)));
+        assert_eq!(attempt.headers["webhook-id"], attempts[0].headers["webhook-id"]);
+        assert!(!attempt.body.contains("Hidden"));
+    }
+    let rest = [200, 200].map(|status| receiver.answer(status).json());
+    assert_eq!(
+        rest.map(|event| json!([event["type"], event["data"]["post"]["title"]])),
+        [json!(["post.created", "Withdrawn"]), json!(["post.withdrawn", "Withdrawn"])]
+    );
+}
+
+#[test]
+fn a_slack_webhook_gets_news_as_escaped_text() {
+    let board = TestBoard::start();
+    let admin = board.human("admin", &["--admin"]);
+    let (receiver, _) = Receiver::subscribe(&admin, "public", "slack");
+    let id = admin.publish(with(drill("<!channel> & co"), json!({"outcome": "passed"})));
+    admin.publish(run(&id, "passed"));
+    admin.publish(run(&id, "failed"));
+    assert_eq!(
+        receiver.answer(200).json()["text"],
+        format!("*passed*: <{}/p/{id}|&lt;!channel&gt; &amp; co> by admin", board.url)
+    );
+    assert!(receiver.answer(200).json()["text"].as_str().unwrap().starts_with("*failed*"));
+}
+
+#[test]
+fn a_webhook_stops_when_its_maker_no_longer_reads_its_scope() {
+    let board = TestBoard::start();
+    let [maker, admin] = ["maker", "admin"].map(|handle| board.human(handle, &["--admin", "--scope", "internal"]));
+    board.member("member").post("/api/v1/webhooks", json!({"url": board.url, "scope": "internal"})).expect(403);
+    let (receiver, _) = Receiver::subscribe(&maker, "internal", "standard");
+    admin.grant("internal", "maker", "none").expect(201);
+    admin.publish(scoped(note("After", "Text"), "internal"));
+    wait_for("the webhook to stop", || (admin.listed("/api/v1/webhooks", "stopped") == ["true"]).then_some(()));
+    assert!(receiver.0.accept().is_err());
+}
+
+#[test]
+#[ignore = "needs Python with standardwebhooks"]
+fn the_standard_webhooks_library_verifies_a_delivery() {
+    let board = TestBoard::start();
+    let admin = board.human("admin", &["--admin"]);
+    let (receiver, secret) = Receiver::subscribe(&admin, "public", "standard");
+    admin.publish(note("Café", "Text"));
+    let Delivery { headers, body, .. } = receiver.answer(200);
+    let script = "import json, sys, standardwebhooks as w; print(w.Webhook(sys.argv[1]).verify(sys.argv[2], json.loads(sys.argv[3]))['type'])";
+    let verify = |body: &str| {
+        support::run(Command::new("python3").args(["-c", script, &secret, body, &json!(headers).to_string()]))
+    };
+    assert_eq!(verify(&body).ok(), "post.created\n");
+    assert!(verify(&body.replace("Caf", "Bar")).refused().contains("No matching signature"));
+}
