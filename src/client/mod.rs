@@ -8,6 +8,7 @@ mod http;
 mod plan;
 mod private_file;
 mod profile;
+mod rehearsal;
 mod revise;
 mod spool;
 mod submission;

@@ -37,7 +37,6 @@ impl Seed {
 }
 
 pub struct Plan {
-    /// In the order to send them: a file before the text that shows it.
     pub details: Vec<Planned>,
     pub post: Post,
     pub lines: Lines,

@@ -2,7 +2,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::Value;
 
-use super::user::{User, hides, shows};
+use super::user::{DRILL, SECRET, User, hides, shows};
 use crate::support::TestBoard;
 
 pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n an example";
@@ -85,8 +85,8 @@ fn attached_evidence_is_internal_unless_the_author_says_otherwise() {
 fn a_file_past_the_limit_of_the_board_is_refused_by_name() {
     let board = TestBoard::start();
     let author = User::member(&board, "oncall");
-    author.write("post.md", "# With a dump\n");
+    author.write("post.md", DRILL);
     author.write("core.dump", vec![0; 24 << 20]);
     shows(&author.refused("post post.md --attach core.dump"), &["core.dump: "]);
-    assert_eq!(author.count("list"), 0);
+    assert!(!board.data_holds(SECRET));
 }

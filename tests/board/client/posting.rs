@@ -52,6 +52,7 @@ fn each_request_holds_one_scope_a_nonce_and_an_idempotency_key_and_is_what_the_d
     assert!(relay.requests("POST /api/v1/posts").is_empty());
     shows(&author.run("post drill.md").stderr, &["warning", "comment"]);
 
+    hides(&relay.requests("POST /api/v1/preview").concat(), &[SECRET, "private remark"]);
     for (route, planned) in [("details", &planned["details"][0]), ("posts", &planned["posts"][0])] {
         let [request] = &relay.requests(&format!("POST /api/v1/{route}"))[..] else { panic!("not one of {route}") };
         assert_eq!(request.contains(SECRET), route == "details");
@@ -115,7 +116,7 @@ fn a_reply_from_standard_input_takes_the_scope_of_what_it_answers() {
 }
 
 #[test]
-fn an_error_points_at_the_line_of_the_file() {
+fn a_refusal_points_at_the_line_of_the_file_and_leaves_no_detail_on_the_board() {
     let board = TestBoard::start_with(&["--sensitive-pattern", r"\w+\.corp\.example"]);
     let author = User::member(&board, "oncall");
     let token = format!("ghp_{}", "a1B2c3".repeat(6));
@@ -132,6 +133,7 @@ fn an_error_points_at_the_line_of_the_file() {
         hides(&error, &[&token]);
     }
     assert_eq!(author.count("list"), 0);
+    assert!(!board.data_holds(SECRET));
     author.write("post.md", format!("{DRILL}\nThe token is {token}\n"));
     author.ok("post post.md --allow-sensitive");
 }
@@ -142,6 +144,7 @@ fn a_second_drill_with_the_same_key_names_the_first() {
     let author = User::member(&board, "oncall");
     let keyed = DRILL.replace("system: queue", "key: takeover");
     let id = author.post(&keyed);
+    assert_eq!(author.post(&keyed), id);
     author.write("post.md", keyed.replace("lost", "kept"));
     shows(&author.refused("post post.md"), &[&format!("drillboard revise {id}")]);
 }

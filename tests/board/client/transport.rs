@@ -48,7 +48,7 @@ fn retry_after_is_obeyed_unless_it_is_too_far_off() {
 fn a_redirect_is_not_followed_and_a_refusal_is_not_retried() {
     let (relay, board) = Relay::start();
     let author = User::member(&board, "oncall");
-    author.write("post.md", DRILL);
+    author.write("post.md", "# A note\n");
     let moved = format!("307 Temporary Redirect\r\nlocation: {}/elsewhere", relay.url);
     for (head, cause) in [(moved, "/elsewhere"), ("403 Forbidden".into(), "403"), ("200 OK".into(), "Check the URL")] {
         relay.set(move |_| Fate::Answer(head.clone()));

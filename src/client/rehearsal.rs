@@ -1,0 +1,32 @@
+//! Asks the board whether it would take a post before any of its details is sent.
+//!
+//! A detail that no post embeds is not erased with a post, so a refused post should leave none behind.
+
+use super::plan::{Plan, Planned};
+use super::{API, Client, is_transient};
+use crate::model::{Post, Preview, Result};
+
+/// The lines of one block that stands in for a detail.
+const STAND_IN_LINES: usize = 3;
+
+impl Client {
+    /// False if the post itself is refused. Sending it alone then gives the cause, or the receipt of an earlier sending.
+    pub(super) fn rehearse(&self, plan: &Plan) -> Result<bool> {
+        let scoped: Vec<&Planned> = plan.details.iter().filter(|planned| !planned.detail.scope.is_public()).collect();
+        let stand_ins: String =
+            scoped.iter().map(|planned| format!("::: internal {}\n.\n:::\n", planned.detail.scope)).collect();
+        let mut body = plan.post.body.clone();
+        for Planned { detail, .. } in &plan.details {
+            body =
+                body.replace(&format!("::: detail {}", detail.id), ".").replace(&format!("detail:{}", detail.id), "#");
+        }
+        let post = Post { body: stand_ins + &body, ..plan.post.clone() };
+        let Err(mut problem) = self.post::<Preview>(&format!("{API}/preview"), &post) else { return Ok(true) };
+        let line = problem.line.take().filter(|_| problem.field.as_deref() == Some("body"));
+        match line.and_then(|line| scoped.get((line as usize).saturating_sub(1) / STAND_IN_LINES)) {
+            Some(planned) => Err(planned.locate(problem.in_field("scope"))),
+            None if is_transient(&problem) => Err(problem),
+            None => Ok(false),
+        }
+    }
+}
