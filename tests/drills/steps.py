@@ -72,7 +72,8 @@ def messages_match(*patterns):
 
 
 def print_messages():
-    print(*dict.fromkeys(board.MESSAGES.read_text().splitlines()), sep="\n")
+    for message in dict.fromkeys(board.MESSAGES.read_text().splitlines()):
+        print(message if len(message) < 400 else f"{message[:150]} ... {message[-200:]}")
 
 
 def in_parallel(task, count=WRITERS):
@@ -288,6 +289,13 @@ def verify_after_restore():
     print_messages()
 
 
+def change_one_word():
+    board.stop()
+    title, _ = min(board.acknowledged())
+    DATABASE.write_bytes(DATABASE.read_bytes().replace(f"text of {title}".encode(), f"test of {title}".encode()))
+    print("One word of one post is now another, wherever the database has it")
+
+
 def corrupt_database():
     board.stop()
     with DATABASE.open("r+b") as file:
@@ -306,18 +314,17 @@ def use_damaged_board():
         answers, writer = collections.Counter(), Writer()
         for title, post in board.acknowledged():
             answer = writer.get(f"/api/v1/posts/{post}")
-            answers[answer.status_code] += 1
             if answer.ok:
-                assert answer.json()["body"].strip() == board.body_of(title).strip(), f"{post} is served wrongly"
+                answers["right" if answer.json()["body"].strip() == board.body_of(title).strip() else "wrong"] += 1
             else:
+                answers["refused"] += 1
                 heard(f"{answer.status_code} {answer.json()['detail']}")
-        print(f"The server starts. Its answers for the posts, by status: {dict(answers)}")
+        print("The server starts. Its answers:", ", ".join(f"{count} {kind}" for kind, count in answers.items()))
         board.stop()
     print_messages()
 
 
 def replace_damaged_data():
-    DATA.rename(DISK / "damaged")
     drillboard("admin", "restore", "--data", DATA, BACKUP)
     board.start()
 

@@ -45,7 +45,7 @@ fn the_guides_drill_passes_and_its_finding_reaches_the_backlog() {
     assert!(rig.run("backlog").ok().contains("Retry-After"));
 
     assert_eq!(rig.run("run --due rate-limit.toml").ok(), "");
-    rig.run("announce support-agent model=large-2").ok();
+    rig.run("announce my-agent model=large-2").ok();
     let rig = rig.with("MODEL", "large-2");
     assert!(rig.run("run --due rate-limit.toml").ok().starts_with("passed"));
     assert_eq!(rig.run("run --due rate-limit.toml").ok(), "");

@@ -9,7 +9,7 @@ fn the_board_passes_its_own_drills() {
     let board = TestBoard::start();
     let rig = Rig::on(&board, &board.member("oncall"));
     rig.run(&format!("run {}", repository("tests/drills"))).ok();
-    assert_eq!(board.outsider().listed("/api/v1/threads?system=drillboard", "outcome"), ["passed"; 7]);
+    assert_eq!(board.outsider().listed("/api/v1/threads?system=drillboard", "outcome"), ["passed"; 8]);
 }
 
 #[test]
