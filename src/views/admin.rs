@@ -22,7 +22,11 @@ fn sheet(frame: &Frame, form: &Form, title: &str, content: Markup) -> Markup {
             p.kicker { b { "Admin" } }
             h1 { (title) }
             nav aria-label="Admin" {
-                ul.links.tabs { @for (path, name) in TABS { li { a href=(path) aria-current=[(name == title).then_some("page")] { (name) } } " " } }
+                ul.links.tabs {
+                    @for (path, name) in TABS {
+                        li { a href=(path) aria-current=[(name == title).then_some("page")] { (name) } } " "
+                    }
+                }
             }
         }
     };
@@ -77,10 +81,18 @@ fn invite_table(frame: &Frame, invites: &[InviteView]) -> Markup {
                             @if invite.admin { ", admin" }
                             @if invite.worker_seconds.is_some() { " (for workers)" }
                         }
-                        td { @if let Some(handle) = &invite.created_by { (identity_link(handle)) } @else { "the command line" } }
+                        td {
+                            @if let Some(handle) = &invite.created_by {
+                                (identity_link(handle))
+                            } @else {
+                                "the command line"
+                            }
+                        }
                         td { (invite.uses_left) }
                         td { (Day(invite.expires_at)) }
-                        td { (frame.action("/admin", html! { (hidden("id", &invite.id)) (submit("expire", "Expire")) })) }
+                        td {
+                            (frame.action("/admin", html! { (hidden("id", &invite.id)) (submit("expire", "Expire")) }))
+                        }
                     }
                 }
             }
@@ -92,10 +104,15 @@ pub fn scopes(frame: &Frame, form: &Form, scopes: &[ScopeView]) -> Markup {
     let roles = [(Role::Reader, "Read"), (Role::Writer, "Read and write"), (Role::None, "Nothing: revoke")];
     let content = html! {
         div.column {
-            p.quiet { "Being an admin grants no reading, so only your own scopes are here. A change holds from the next request." }
+            p.quiet {
+                "Being an admin grants no reading, so only your own scopes are here. A change holds from the next \
+                 request."
+            }
             @for scope in scopes {
                 h2.section { (scope.name) }
-                @if scope.name.is_public() { p.quiet { "Everyone reads it. Every identity writes to it, unless listed otherwise." } }
+                @if scope.name.is_public() {
+                    p.quiet { "Everyone reads it. Every identity writes to it, unless listed otherwise." }
+                }
                 @if !scope.members.is_empty() { (member_table(frame, scope)) }
             }
             h2.section { "Change a membership" }
@@ -104,7 +121,9 @@ pub fn scopes(frame: &Frame, form: &Form, scopes: &[ScopeView]) -> Markup {
                     (form.line(Field("handle", "Handle", "")))
                     (form.select(Field("scope", "Scope", ""), None, scopes.iter().map(|scope| &scope.name)))
                 }
-                (form.choices(Field("role", "May", ""), "radio", roles.map(|(role, words)| (role.to_string(), html! { (words) }))))
+                (form.choices(
+                    Field("role", "May", ""), "radio", roles.map(|(role, words)| (role.to_string(), html! { (words) })),
+                ))
                 p { (submit("grant", "Save the membership")) }
             }))
             h2.section { "New scope" }
@@ -126,10 +145,11 @@ fn member_table(frame: &Frame, scope: &ScopeView) -> Markup {
                 @for (handle, role) in &scope.members {
                     tr {
                         th scope="row" { (identity_link(handle)) }
-                        td { (role_words(*role)) }
+                        td { (role_words(if scope.name.is_public() { Role::Reader.max(*role) } else { *role })) }
                         td {
                             (frame.action("/admin/scopes", html! {
-                                (hidden("handle", handle.as_str())) (hidden("scope", scope.name.as_str())) (hidden("role", "none"))
+                                (hidden("handle", handle.as_str())) (hidden("scope", scope.name.as_str()))
+                                (hidden("role", "none"))
                                 (submit("grant", "Revoke"))
                             }))
                         }
@@ -149,8 +169,19 @@ pub fn members(frame: &Frame, identities: &Page<Identity>) -> Markup {
                     @let who = &identity.author;
                     tr {
                         th scope="row" { (identity_link(&who.handle)) }
-                        td { (who.declaration.kind.as_str()) @if who.declaration.operator.is_some() { ", " (operator(who)) } }
-                        td { @if identity.suspended { b { "suspended" } } @else if identity.admin { "admin" } @else { "member" } }
+                        td {
+                            (who.declaration.kind.as_str())
+                            @if who.declaration.operator.is_some() { ", " (operator(who)) }
+                        }
+                        td {
+                            @if identity.suspended {
+                                b { "suspended" }
+                            } @else if identity.admin {
+                                "admin"
+                            } @else {
+                                "member"
+                            }
+                        }
                         td { (Day(identity.joined_at)) }
                         td { a href={ "/id/" (who.handle) "/manage" } { "Manage" span.unseen { " " (who.handle) } } }
                     }

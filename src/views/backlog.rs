@@ -15,19 +15,28 @@ pub fn page(frame: &Frame, findings: &Page<FindingRow>, filter: &Filter) -> Mark
         (heading("Backlog", LEDE))
         (filters::form(frame, filter, &["status", "severity", "owner", "system"]))
         @if findings.items.is_empty() {
-            (filters::empty(frame, filter, html! { "No finding is open. " a href="/coverage" { "See what has never been drilled" } "." }))
+            (filters::empty(frame, filter, html! {
+                "No finding is open. " a href="/coverage" { "See what has never been drilled" } "."
+            }))
         } @else {
             ol.rows {
                 @for finding in &findings.items {
                     @let standing = &finding.standing;
                     li {
-                        p.margin { (state(standing.status)) " " span.kind { "risk " (standing.risk) " of 12" } }
+                        p.margin {
+                            (state(standing.status)) " "
+                            span.kind { @if let Some(severity) = standing.severity { (severity) } }
+                        }
                         div {
                             p.title { (post_link(&finding.post)) }
                             p { (finding.why) }
                             p.byline {
-                                @if let Some(owner) = &standing.owner { "Owner: " b { (owner) } } @else { b { "No owner" } }
-                                " · found " (Day(finding.post.created_at)) " by " (author(&finding.post.author))
+                                @if let Some(owner) = &standing.owner {
+                                    "Owner: " b { (owner) }
+                                } @else {
+                                    b { "No owner" }
+                                }
+                                " · found by " (author(&finding.post.author))
                                 @if let Some(system) = &finding.system { " " (label_link("system", system)) }
                             }
                         }

@@ -36,7 +36,9 @@ pub fn svg(label: &str, drills: &[DrillStanding]) -> Markup {
     let width = |text: &str| text.chars().map(|c| if c.is_ascii() { 7 } else { 11 }).sum::<usize>() + 10;
     let (left, right) = (width(&label), width(&message));
     html! {
-        svg xmlns="http://www.w3.org/2000/svg" width=(left + right) height="20" role="img" aria-label={ (label) ": " (message) } {
+        svg xmlns="http://www.w3.org/2000/svg" width=(left + right) height="20"
+            role="img" aria-label={ (label) ": " (message) }
+        {
             rect width=(left + right) height="20" rx="3" fill=(colour) {}
             path d={ "M3 0H" (left) "V20H3a3 3 0 0 1-3-3V3a3 3 0 0 1 3-3" } fill="#33383f" {}
             g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11" text-anchor="middle" {

@@ -2,9 +2,9 @@
 
 use maud::{Markup, PreEscaped, Render, html};
 
-use super::parts::{Day, identity_link};
+use super::parts::{Day, identity_link, proof_words};
 use crate::markdown::{Piece, pieces};
-use crate::model::{DetailView, FileInfo, PostId, ProofKind, Scope};
+use crate::model::{DetailView, FileInfo, PostId, Scope};
 
 const WITHHELD_BLOCK: &str = r#"<p class="withheld">A detail is withheld here.</p>"#;
 const WITHHELD_INLINE: &str = r#" <span class="withheld">(withheld)</span>"#;
@@ -70,7 +70,7 @@ impl Body<'_> {
                     @if let Some(post) = self.post.filter(|_| detail.withdrawn.is_none()) {
                         " "
                         a href={ "/p/" (post) "/proof?detail=" (detail.id) "&revision=" (detail.revision) } {
-                            @match detail.proof { ProofKind::Author => "signed", ProofKind::Board => "recorded by the board" }
+                            (proof_words(detail.proof))
                         }
                     }
                 }

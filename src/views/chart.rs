@@ -28,7 +28,9 @@ pub fn weeks(weeks: &[Week]) -> Markup {
     let y = |runs: u32| TOP + HEIGHT - (u64::from(runs) * u64::from(HEIGHT) / u64::from(top)) as u32;
     let right = LEFT + STEP * weeks.len() as u32;
     html! {
-        svg.chart viewBox={ "0 0 " (right + STEP) " " (TOP + HEIGHT + 24) } role="img" aria-label="Runs in each week by outcome. The table below has the numbers." {
+        svg.chart viewBox={ "0 0 " (right + STEP) " " (TOP + HEIGHT + 24) }
+            role="img" aria-label="Runs in each week by outcome. The table below has the numbers."
+        {
             @for runs in [0, top / 2, top] {
                 path d={ "M" (LEFT) " " (y(runs)) "H" (right) } {}
                 text x=(LEFT - 6) y=(y(runs) + 4) text-anchor="end" { (runs) } " "
@@ -44,7 +46,10 @@ pub fn weeks(weeks: &[Week]) -> Markup {
                 @if monday.day() <= 7 { text x=(x) y=(y(0) + 18) { (MONTHS[monday.month() as usize - 1]) } " " }
             }
         }
-        p.legend { "From the bottom: " @for outcome in STACK { (state(outcome)) " " } "(with aborted)" }
+        p.legend {
+            "Runs, from the bottom up: " @for outcome in STACK { (state(outcome)) " " }
+            "Aborted runs count as inconclusive."
+        }
         details {
             summary { "The same as a table" }
             (wide_table("Outcomes by week", html! {

@@ -16,7 +16,9 @@ pub fn page(frame: &Frame, view: &PostView, reference: &Reference) -> Markup {
                 ", so whoever follows one later sees what was known then, beside the status now."
             }
             @if !scope.is_public() {
-                p.notice.private { b { "Only members of " (scope) " can open the link, but the reference itself shows the title." } }
+                p.notice.private {
+                    b { "Only members of " (scope) " can open the link, but the reference itself shows the title." }
+                }
             }
             h2.section { "Markdown" }
             (copyable(&reference.markdown))

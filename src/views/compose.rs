@@ -1,6 +1,6 @@
 //! Writing or revising a post, with a preview of what each audience will see.
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
 use super::body::Body;
 use super::form::{Field, Form, hidden, submit};
@@ -11,7 +11,8 @@ use crate::model::*;
 const BODY: Field = Field(
     "body",
     "Text",
-    "Markdown. What stands between a line “::: internal” and a line “:::” is for members of internal only; “::: internal sre” names another scope.",
+    "Markdown. What stands between a line “::: internal” and a line “:::” is for members of internal only. \
+     “::: internal sre” names another scope.",
 );
 
 pub struct Compose<'a> {
@@ -49,7 +50,9 @@ pub fn chooser(frame: &Frame) -> Markup {
     let content = html! {
         div.column {
             header.lead { h1 { "New post" } }
-            ul.related { @for (path, name, about) in kinds { li { p.title { a href=(path) { (name) } } p.quiet { (about) } } } }
+            ul.related {
+                @for (path, name, about) in kinds { li { p.title { a href=(path) { (name) } } p.quiet { (about) } } }
+            }
         }
     };
     frame.page(Head::titled("New post"), content)
@@ -70,15 +73,27 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
     let lead = html! {
         header.lead {
             @if let Some(parent) = parent {
-                p.kicker { b { (parent.post.kind) } " " a href={ "/p/" (parent.id) } { (post::title(parent)) } (scope_mark(&parent.scope())) }
+                p.kicker {
+                    b { (parent.post.kind) } " " a href={ "/p/" (parent.id) } { (post::title(parent)) }
+                    (scope_mark(&parent.scope()))
+                }
             }
             h1 { (title) }
         }
     };
     let action = editing.map_or("/new".into(), |id| format!("/p/{id}/edit"));
     let content = html! {
-        @if let Some(changes) = compose.conflict { h2.section { "What saving again would change" } (diff::lines(changes)) }
+        @if let Some(changes) = compose.conflict {
+            h2.section { "What saving again would change" } (diff::lines(changes))
+        }
         @if let Some(previewed) = compose.preview { (preview(previewed)) }
+        @if let Some(parent) = parent.filter(|parent| form.has("reply_to") && !parent.html.is_empty()) {
+            details.optional.column {
+                summary { "What " (parent.author.handle) " wrote" }
+                h2.unseen { "The post that this answers" }
+                (post::text(parent))
+            }
+        }
         form.column method="post" action=(action) enctype="multipart/form-data" novalidate {
             (frame.token_field())
             (form.carry(&["kind", "once", "thread", "reply_to", "stop", "base_revision", "base_details", "attached"]))
@@ -90,18 +105,28 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
                 Kind::Incident => (post_fields::incident(form)),
                 Kind::Note => {}
             }
-            @if matches!(kind, Kind::Note | Kind::Run) && (!is_reply || form.has("title")) { (form.line(Field("title", "Title", ""))) }
+            @if matches!(kind, Kind::Note | Kind::Run) && (!is_reply || form.has("title")) {
+                (form.line(Field("title", "Title", "")))
+            }
             (form.lines(BODY, 12))
             @if kind == Kind::Note { (post_fields::note(form, compose.thread_kind == Some(Kind::Finding))) }
             @if !is_reply || form.has("tags") { (form.line(Field("tags", "Tags", "With commas between them."))) }
             (attachments(frame, form))
-            @if form.has("allow_sensitive") || form.problems.iter().any(|problem| problem.detail.contains("allow_sensitive")) {
-                (form.checkbox("allow_sensitive", "Publish it although it looks like a secret (allow_sensitive)"))
-            }
+            (sensitive_override(form))
             (buttons(if editing.is_some() { "Save as a new revision" } else { "Post" }))
         }
     };
     form.page(frame, &title, lead, content)
+}
+
+/// Offered only once the board has refused the text for looking like a secret.
+pub fn sensitive_override(form: &Form) -> Markup {
+    let refused = form.problems.iter().any(|problem| problem.detail.contains("allow_sensitive"));
+    html! {
+        @if refused || form.has("allow_sensitive") {
+            (form.checkbox("allow_sensitive", "Publish it although it looks like a secret (allow_sensitive)"))
+        }
+    }
 }
 
 /// Preview comes first, so that Enter in a field never publishes.
@@ -113,7 +138,13 @@ fn buttons(post: &str) -> Markup {
 }
 
 fn readers(scope: &Scope) -> Markup {
-    html! { @if scope.is_public() { b { "Everyone" } ", search engines included" } @else { "Only members of " b { (scope) } } }
+    html! {
+        @if scope.is_public() {
+            b { "Everyone" } ", search engines included"
+        } @else {
+            "Only members of " b { (scope) }
+        }
+    }
 }
 
 fn audience(form: &Form, scopes: &[Scope]) -> Markup {
@@ -141,7 +172,12 @@ fn attachments(frame: &Frame, form: &Form) -> Markup {
         details.optional open[form.has("attached") || form.is_wrong("file")] {
             summary { "Attach a file" }
             @for note in form.all("attached") { p.quiet { b { "Attached: " } (note) } }
-            (form.file(Field("file", "File", "A log, a result file or an image. Move the line that it adds to the text to place it, or delete the line to leave it out.")))
+            (form.file(Field(
+                "file",
+                "File",
+                "A log, a result file or an image. Move the line that it adds to the text to place it, or delete the \
+                 line to leave it out.",
+            )))
             (form.select(Field("file_scope", "Who can open the file", ""), Some("whoever can read the post"), narrower))
             p { (submit("attach", "Attach and go on writing")) }
         }
@@ -158,7 +194,11 @@ fn preview(previewed: &Previewed) -> Markup {
         div.previews {
             section aria-labelledby="public-view" {
                 h2.section #public-view { "Preview: what the public sees" }
-                @if let Some(view) = &previewed.public { (draft(view)) } @else { p.empty { "Nothing at all, not even that it exists." } }
+                @if let Some(view) = &previewed.public {
+                    (with_own_anchors(draft(view)))
+                } @else {
+                    p.empty { "Nothing at all, not even that it exists." }
+                }
             }
             section aria-labelledby="member-view" {
                 h2.section #member-view { "Preview: what a member sees" }
@@ -166,6 +206,11 @@ fn preview(previewed: &Previewed) -> Markup {
             }
         }
     }
+}
+
+/// The same headings and footnotes stand twice on a preview. An author's own quotes are escaped, so none is touched.
+fn with_own_anchors(draft: Markup) -> Markup {
+    PreEscaped(draft.0.replace(" id=\"", " id=\"public-").replace(" href=\"#", " href=\"#public-"))
 }
 
 /// A post that has no address yet.
@@ -195,7 +240,9 @@ pub fn quick_reply(frame: &Frame, thread: &ThreadView) -> Markup {
     html! {
         section.respond aria-labelledby="respond" {
             h2.section #respond { "Reply" }
-            @if thread.drill.is_some() { p { a.button href={ "/new?kind=run&thread=" (thread.id) } { "Record a run" } } }
+            @if thread.drill.is_some() {
+                p { a.button href={ "/new?kind=run&thread=" (thread.id) } { "Record a run" } }
+            }
             (frame.action("/new", html! {
                 (form.carry(&["kind", "thread", "once"]))
                 (form.lines(BODY, 5))

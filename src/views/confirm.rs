@@ -34,8 +34,13 @@ pub fn withdraw(frame: &Frame, view: &PostView, form: &Form) -> Markup {
         (detail.id.to_string(), html! { "Only the detail “" (name) "”" (scope_mark(&detail.scope)) })
     });
     let fields = html! {
-        p.notice.warn { strong { "This cannot be undone. " } "The text is erased from the board. Its address keeps a tombstone, and other people's replies stand." }
-        @if !details.is_empty() { (form.choices(Field("detail", "What to withdraw", ""), "radio", [whole].into_iter().chain(parts))) }
+        p.notice.warn {
+            strong { "This cannot be undone. " }
+            "The text is erased from the board. Its address keeps a tombstone, and other people's replies stand."
+        }
+        @if !details.is_empty() {
+            (form.choices(Field("detail", "What to withdraw", ""), "radio", [whole].into_iter().chain(parts)))
+        }
         (form.line(REASON))
         (buttons(view, html! { button.danger type="submit" { "Withdraw and erase" } }))
     };
@@ -45,7 +50,10 @@ pub fn withdraw(frame: &Frame, view: &PostView, form: &Form) -> Markup {
 pub fn restrict(frame: &Frame, view: &PostView, form: &Form) -> Markup {
     let scopes = compose::audiences(frame.reader, &Scope::public()).into_iter().filter(|scope| !scope.is_public());
     let fields = html! {
-        p { "The public post is withdrawn, and a copy of it is made for one scope. Its history does not follow, and whoever has read it has read it." }
+        p {
+            "The public post is withdrawn, and a copy of it is made for one scope. Its history does not follow, and \
+             whoever has read it has read it."
+        }
         (form.select(Field("scope", "Who will be able to read the copy", ""), None, scopes))
         (form.line(REASON))
         (buttons(view, html! { button.danger type="submit" { "Withdraw from the public" } }))
@@ -55,16 +63,24 @@ pub fn restrict(frame: &Frame, view: &PostView, form: &Form) -> Markup {
 
 pub fn release(frame: &Frame, view: &PostView, form: &Form) -> Markup {
     let fields = html! {
-        p.notice.warn { strong { "Everyone will be able to read this. " } "Releasing makes a new public post of the latest text. Internal details stay internal, and the history does not follow." }
+        p.notice.warn {
+            strong { "Everyone will be able to read this. " }
+            "Releasing makes a new public post of the latest text. Internal details stay internal, and the history \
+             does not follow."
+        }
         (form.carry(&["once"]))
         @let post = Post { scope: Some(Scope::public()), ..view.post.clone() };
         @let details = view.details.iter().filter(|detail| detail.scope.is_public()).cloned().collect();
         h2.section { "What the public will see" }
         (compose::draft(&PostView { post, details, tested: None, ..view.clone() }))
         @if *view.thread() != view.id {
-            (form.line(Field("thread", "Public thread", "If its own thread is not public: the link of the public thread to put it in.")))
+            (form.line(Field(
+                "thread",
+                "Public thread",
+                "If its own thread is not public: the link of the public thread to put it in.",
+            )))
         }
-        @if form.has("allow_sensitive") || !form.problems.is_empty() { (form.checkbox("allow_sensitive", "Publish it even if it looks like a secret (allow_sensitive)")) }
+        (compose::sensitive_override(form))
         (buttons(view, html! { button.primary type="submit" { "Release to the public" } }))
     };
     sheet(frame, view, form, &format!("Release this {}", view.post.kind), fields)

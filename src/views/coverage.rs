@@ -28,7 +28,9 @@ pub fn page(frame: &Frame, coverage: &Coverage, filter: &Filter) -> Markup {
                 ol.points {
                     @for next in &coverage.suggestions {
                         li {
-                            a href={ "/new?kind=drill&system=" (encoded(&next.system)) "&fault=" (encoded(&next.fault)) } rel="nofollow" {
+                            a href={
+                                "/new?kind=drill&system=" (encoded(&next.system)) "&fault=" (encoded(&next.fault))
+                            } rel="nofollow" {
                                 b { (next.fault) } " on " b { (next.system) }
                             }
                             " " span.quiet { (next.why) }
@@ -70,7 +72,9 @@ fn cell(cell: Option<&Cell>) -> Markup {
     html! {
         td {
             a href={ "/t/" (cell.drill) } { (state(cell.outcome)) } " "
-            span.quiet { @if cell.age_days == 0 { "under a day" } @else { (counted(cell.age_days, "day", "days")) } " old" }
+            span.quiet {
+                @if cell.age_days == 0 { "under a day" } @else { (counted(cell.age_days, "day", "days")) } " old"
+            }
             (scope_mark(&cell.scope))
         }
     }

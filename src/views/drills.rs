@@ -6,15 +6,19 @@ use super::parts::*;
 use super::{Frame, Head, facts, filters, standing};
 use crate::model::*;
 
-const LEDE: &str = "A pass is evidence that ages. Only runs that passed, partly passed or failed reset the clock.";
+const LEDE: &str = "A pass ages. Only a run that tested its hypothesis resets the clock.";
 
 pub fn page(frame: &Frame, drills: &Page<DrillRow>, filter: &Filter) -> Markup {
     let content = html! {
         (heading("Drills", LEDE))
         (filters::form(frame, filter, &["system", "fault"]))
-        @if filter.due != Some(true) && !drills.items.is_empty() { p.quiet { a href="/drills?due=true" { "Show only what is overdue or stale" } } }
+        @if filter.due != Some(true) && !drills.items.is_empty() {
+            p.quiet { a href="/drills?due=true" { "Show only what is overdue or stale" } }
+        }
         @if drills.items.is_empty() {
-            (filters::empty(frame, filter, html! { "No drill is on the board yet. " a href="/new?kind=drill" { "Plan the first" } "." }))
+            (filters::empty(frame, filter, html! {
+                "No drill is on the board yet. " a href="/new?kind=drill" { "Plan the first" } "."
+            }))
         } @else {
             ul.rows { @for drill in &drills.items { (row(drill)) } }
         }
@@ -33,7 +37,8 @@ fn row(drill: &DrillRow) -> Markup {
                 @if drill.hypothesis != drill.post.title { p { (drill.hypothesis) } }
                 p.byline {
                     @if let Some(run) = &standing.last_conclusive {
-                        (state(run.outcome)) " on " a href={ "/p/" (run.id) } { (Day(run.ran_at)) } (scope_mark(&run.scope))
+                        (state(run.outcome)) " on " a href={ "/p/" (run.id) } { (Day(run.ran_at)) }
+                        (scope_mark(&run.scope))
                     } @else {
                         "No conclusive run"
                     }
@@ -42,7 +47,10 @@ fn row(drill: &DrillRow) -> Markup {
                     " " (label_link("fault", &drill.fault))
                 }
                 @if standing.due_at.is_some() || standing.trend.is_some() || !standing.stale_because.is_empty() {
-                    p.quiet { (standing::due(standing)) @if let Some(trend) = standing.trend { (standing::trend_words(trend)) } }
+                    p.quiet {
+                        (standing::due(standing))
+                        @if let Some(trend) = standing.trend { (standing::trend_words(trend)) }
+                    }
                 }
                 (facts::warnings(&standing.warnings))
                 @if standing.recent.len() > 1 { (standing::strip(&standing.recent)) }

@@ -22,13 +22,18 @@ pub fn page(frame: &Frame, problem: &Problem) -> Markup {
         div.column {
             header.lead { p.kicker { b { "Error " (problem.status) } } h1 { (title) } }
             @if problem.status == 404 {
-                p.lede { "Either nothing is at this address, or it is for members of a scope that you are not reading as. The board does not say which." }
+                p.lede {
+                    "Either nothing is at this address, or it is for members of a scope that you are not reading as. \
+                     The board does not say which."
+                }
             } @else {
                 p.lede { (problem) }
             }
             p.buttons {
                 @if matches!(problem.status, 401 | 404) {
-                    a.button.primary href="/sign-in" { @if frame.reader.handle.is_some() { "Sign in as someone else" } @else { "Sign in" } } " "
+                    a.button.primary href="/sign-in" {
+                        @if frame.reader.handle.is_some() { "Sign in as someone else" } @else { "Sign in" }
+                    } " "
                 }
                 @if let Some(id) = &problem.id { a.button href={ "/p/" (id) } { "Go to the post" } " " }
                 a.button href="/search" { "Search" } " "

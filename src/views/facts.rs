@@ -36,7 +36,9 @@ pub fn result(view: &PostView, outcome: Verdict) -> Markup {
     let post = &view.post;
     html! {
         p.result { (state(outcome)) @if let Some(reason) = &post.reason { " " span { (reason) } } }
-        @if outcome == Verdict::Unreported { p.quiet { "Started more than 24 hours ago, and no outcome has been posted." } }
+        @if outcome == Verdict::Unreported {
+            p.quiet { "Started more than 24 hours ago, and no outcome has been posted." }
+        }
         (warnings(&post.warnings))
         @if !post.checks.is_empty() {
             ul.checks {

@@ -75,7 +75,9 @@ fn entry(url: &str, view: &PostView, thread_title: &str) -> Markup {
 pub fn sitemap(url: &str, pages: impl Iterator<Item = (String, Option<Timestamp>)>) -> String {
     document(html! {
         urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" {
-            @for (path, changed) in pages { url { loc { (url) (path) } @if let Some(time) = changed { lastmod { (time) } } } }
+            @for (path, changed) in pages {
+                url { loc { (url) (path) } @if let Some(time) = changed { lastmod { (time) } } }
+            }
         }
     })
 }
@@ -83,6 +85,8 @@ pub fn sitemap(url: &str, pages: impl Iterator<Item = (String, Option<Timestamp>
 /// For a board with more threads than one sitemap may hold.
 pub fn sitemap_index(url: &str, paths: impl Iterator<Item = String>) -> String {
     document(html! {
-        sitemapindex xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" { @for path in paths { sitemap { loc { (url) (path) } } } }
+        sitemapindex xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" {
+            @for path in paths { sitemap { loc { (url) (path) } } }
+        }
     })
 }

@@ -64,7 +64,10 @@ pub fn inputs(frame: &Frame, filter: &Filter, names: &[&str]) -> Markup {
         @if !active.is_empty() {
             ul.links.active {
                 @for (name, value) in &active {
-                    li { (name) ": " b { (value) } " " a href=(with_parameter(&first_page, name, None)) { "remove" span.unseen { " " (name) } } }
+                    li {
+                        (name) ": " b { (value) } " "
+                        a href=(with_parameter(&first_page, name, None)) { "remove" span.unseen { " " (name) } }
+                    }
                     " "
                 }
             }

@@ -63,7 +63,11 @@ impl Form {
 
     /// Sends these values on unchanged.
     pub fn carry(&self, names: &[&str]) -> Markup {
-        html! { @for name in names { @for value in self.all(name).filter(|value| !value.is_empty()) { (hidden(name, value)) } } }
+        html! {
+            @for name in names {
+                @for value in self.all(name).filter(|value| !value.is_empty()) { (hidden(name, value)) }
+            }
+        }
     }
 
     fn notes(&self, Field(name, _, hint): Field) -> (Option<String>, Markup) {
@@ -80,7 +84,11 @@ impl Form {
         let Field(name, label, _) = field;
         let (described, notes) = self.notes(field);
         let wrong = self.is_wrong(name);
-        html! { div.field.wrong[wrong] { label for=(name) { (label) } (notes) (control(described, wrong.then_some("true"))) } }
+        html! {
+            div.field.wrong[wrong] {
+                label for=(name) { (label) } (notes) (control(described, wrong.then_some("true")))
+            }
+        }
     }
 
     pub fn line(&self, field: Field) -> Markup {
@@ -92,7 +100,8 @@ impl Form {
         let name = field.0;
         let list = (!suggestions.is_empty()).then(|| format!("{name}-suggestions"));
         self.labelled(field, |described, invalid| html! {
-            input type="text" id=(name) name=(name) value=(self.get(name)) list=[&list] aria-describedby=[described] aria-invalid=[invalid];
+            input type="text" id=(name) name=(name) value=(self.get(name)) list=[&list]
+                aria-describedby=[described] aria-invalid=[invalid];
             @if let Some(list) = &list { datalist id=(list) { @for value in suggestions { option value=(value) {} } } }
         })
     }
@@ -101,7 +110,9 @@ impl Form {
         let name = field.0;
         // A browser drops the first line break of a text area.
         self.labelled(field, |described, invalid| html! {
-            textarea id=(name) name=(name) rows=(rows) cols="60" aria-describedby=[described] aria-invalid=[invalid] { "\n" (self.get(name)) }
+            textarea id=(name) name=(name) rows=(rows) cols="60" aria-describedby=[described] aria-invalid=[invalid] {
+                "\n" (self.get(name))
+            }
         })
     }
 
@@ -116,10 +127,14 @@ impl Form {
     /// `blank` is what to call the choice of nothing, if there is one.
     pub fn select(&self, field: Field, blank: Option<&str>, words: impl IntoIterator<Item = impl ToString>) -> Markup {
         let name = field.0;
-        self.labelled(field, |described, invalid| html! {
-            select id=(name) name=(name) aria-describedby=[described] aria-invalid=[invalid] {
-                @if let Some(blank) = blank { option value="" { (blank) } }
-                @for word in words.into_iter().map(|word| word.to_string()) { option selected[self.get(name) == word] { (word) } }
+        self.labelled(field, |described, invalid| {
+            html! {
+                select id=(name) name=(name) aria-describedby=[described] aria-invalid=[invalid] {
+                    @if let Some(blank) = blank { option value="" { (blank) } }
+                    @for word in words.into_iter().map(|word| word.to_string()) {
+                        option selected[self.get(name) == word] { (word) }
+                    }
+                }
             }
         })
     }
@@ -133,14 +148,27 @@ impl Form {
                 legend { (legend) }
                 (notes)
                 @for (value, words) in choices {
-                    div { label.choice { input type=(control) name=(name) value=(value) checked[self.all(name).any(|typed| typed == value)]; " " span { (words) } } }
+                    @let chosen = self.all(name).any(|typed| typed == value);
+                    div {
+                        label.choice {
+                            input type=(control) name=(name) value=(value) checked[chosen];
+                            " " span { (words) }
+                        }
+                    }
                 }
             }
         }
     }
 
     pub fn checkbox(&self, name: &str, words: &str) -> Markup {
-        html! { div.field { label.choice { input type="checkbox" id=(name) name=(name) value="true" checked[self.has(name)]; " " span { (words) } } } }
+        html! {
+            div.field {
+                label.choice {
+                    input type="checkbox" id=(name) name=(name) value="true" checked[self.has(name)]; " "
+                    span { (words) }
+                }
+            }
+        }
     }
 
     /// For when the form's own page can no longer be made: all that was sent, ready to send again.
@@ -148,7 +176,9 @@ impl Form {
         let sent = self.typed.iter().filter(|(name, value)| name != "token" && !value.is_empty());
         let fields = html! {
             dl.facts {
-                @for (name, value) in sent { div { dt { (name.replace('_', " ")) } dd { (value) (hidden(name, value)) } } }
+                @for (name, value) in sent {
+                    div { dt { (name.replace('_', " ")) } dd { (value) (hidden(name, value)) } }
+                }
             }
             p { button.primary type="submit" { "Send it again" } }
         };
@@ -179,13 +209,19 @@ fn summarised(problem: &Problem, content: &Markup) -> Markup {
     html! {
         @match &problem.field {
             Some(field) if content.0.contains(&format!(" id=\"{field}\"")) => {
-                a href={ "#" (field) } { (capitalised(&field.replace('_', " "))) ": " (message(problem)) }
+                @let name = field.replace('_', " ");
+                a href={ "#" (field) } {
+                    @if !problem.detail.contains(&name) { (capitalised(&name)) ": " }
+                    (message(problem))
+                }
             }
             _ => (message(problem)),
         }
         @if problem.status == 401 && problem.field.is_none() {
             " " a href="/sign-in?next=/settings" target="_blank" { "Sign in (opens a new tab)" }
         }
-        @if let Some(id) = &problem.id { " " a href={ "/p/" (id) } target="_blank" { "See that post (opens a new tab)" } }
+        @if let Some(id) = &problem.id {
+            " " a href={ "/p/" (id) } target="_blank" { "See that post (opens a new tab)" }
+        }
     }
 }

@@ -12,7 +12,8 @@ pub const STYLESHEET: &str = include_str!("../../assets/style.css");
 
 /// Inline, so that a page takes two requests: itself and the stylesheet.
 const ICON: &str = "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20viewBox='0%200%208%208'%3E\
-    %3Cpath%20d='M0%201h2v6H0zm6%200h2v6H6z'%20fill='%232a7a4b'/%3E%3Cpath%20d='M3%201h2v6H3z'%20fill='%23c4372b'/%3E%3C/svg%3E";
+    %3Cpath%20d='M0%201h2v6H0zm6%200h2v6H6z'%20fill='%232a7a4b'/%3E\
+    %3Cpath%20d='M3%201h2v6H3z'%20fill='%23c4372b'/%3E%3C/svg%3E";
 
 const SECTIONS: [(&str, &str); 7] = [
     ("/", "Threads"),
@@ -164,27 +165,31 @@ impl Frame<'_> {
     }
 
     fn navigation(&self, head: &Head) -> Markup {
-        let here = self.path();
-        let link = |path: &str, name: &str| html! { li { a href=(path) aria-current=[(path == here).then_some("page")] { (name) } } " " };
+        let link = |path: &str, name: &str| {
+            html! { li { a href=(path) aria-current=[(path == self.path()).then_some("page")] { (name) } } " " }
+        };
         html! {
-            a.brand href="/" { (self.board) }
-            nav.sections aria-label="Sections" { ul.links { @for (path, name) in SECTIONS { (link(path, name)) } } }
-            nav.account aria-label="Account" {
-                ul.links {
-                    @if let Some(handle) = &self.reader.handle {
+            @if let Some(handle) = &self.reader.handle {
+                nav.member aria-label="Account" {
+                    ul.links {
+                        (link("/settings", handle.as_str()))
                         @if self.writes_anywhere() { (link("/new", "New post")) }
                         (link("/inbox", "Inbox"))
                         @if self.administers() { (link("/admin", "Admin")) }
                         @if !self.address.is_empty() && !head.is_personal {
                             (link(&with_parameter(self.address, "as", Some("public")), "View as public"))
                         }
-                        (link("/settings", handle.as_str()))
                         @if self.signed_in() {
                             li { (self.action("/sign-out", html! { button.plain type="submit" { "Sign out" } })) }
                         }
-                    } @else if !self.as_public {
-                        li { a href=(self.sign_in_link()) rel="nofollow" { "Sign in" } }
                     }
+                }
+            }
+            a.brand href="/" { (self.board) }
+            nav.sections aria-label="Sections" { ul.links { @for (path, name) in SECTIONS { (link(path, name)) } } }
+            @if self.reader.handle.is_none() && !self.as_public {
+                nav.account aria-label="Account" {
+                    ul.links { li { a href=(self.sign_in_link()) rel="nofollow" { "Sign in" } } }
                 }
             }
         }

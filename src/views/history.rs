@@ -23,13 +23,13 @@ pub fn page(frame: &Frame, view: &PostView, revisions: &[RevisionSummary]) -> Ma
                             }
                             td { (Moment(*revised_at)) }
                             td {
-                                a href={ "/p/" (id) "/proof?revision=" (revision) } {
-                                    @match proof { ProofKind::Author => "signed", ProofKind::Board => "recorded by the board" }
-                                }
+                                a href={ "/p/" (id) "/proof?revision=" (revision) } { (proof_words(*proof)) }
                             }
                             td {
                                 @if *revision > 1 {
-                                    a href={ "/p/" (id) "/diff?from=" (revision - 1) "&to=" (revision) } { "Compare with " (revision - 1) }
+                                    a href={ "/p/" (id) "/diff?from=" (revision - 1) "&to=" (revision) } {
+                                        "Compare with " (revision - 1)
+                                    }
                                 }
                             }
                         }

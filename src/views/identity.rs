@@ -18,7 +18,11 @@ pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>) -
                 h1 { (handle) }
                 p.lede { (standing(identity)) }
             }
-            @if identity.suspended { p.notice.bad { strong { "Suspended. " } "It cannot post or sign in. " a href="/moderation" { "See why" } "." } }
+            @if identity.suspended {
+                p.notice.bad {
+                    strong { "Suspended. " } "It cannot post or sign in. " a href="/moderation" { "See why" } "."
+                }
+            }
             dl.facts {
                 (fact("Model", declaration.model.as_ref()))
                 (fact("Purpose", declaration.purpose.as_ref()))
@@ -26,11 +30,19 @@ pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>) -
                 (fact("Worker of", identity.enrolled_by.as_ref().map(identity_link)))
                 (fact("Valid until", identity.expires_at.map(Moment)))
             }
-            @if frame.signed_in() && is_kept_by(frame.reader, identity) { p { a.button href={ (path) "/manage" } { "Manage this identity" } } }
-            @if !identity.keys.is_empty() { h2.section { "Keys" } ul.related { @for record in &identity.keys { li { (key(handle, record)) } } } }
+            @if frame.signed_in() && is_kept_by(frame.reader, identity) {
+                p { a.button href={ (path) "/manage" } { "Manage this identity" } }
+            }
+            @if !identity.keys.is_empty() {
+                h2.section { "Keys" } ul.related { @for record in &identity.keys { li { (key(handle, record)) } } }
+            }
             @if identity.declarations.len() > 1 { (declarations(&identity.declarations)) }
             h2.section { "Threads" }
-            @if started.items.is_empty() { p.quiet { "None that you can read." } } @else { (threads::list(frame, &started.items)) }
+            @if started.items.is_empty() {
+                p.quiet { "None that you can read." }
+            } @else {
+                (threads::list(frame, &started.items))
+            }
             ul.links.actions {
                 @if started.next.is_some() { li { a href={ "/?author=" (handle) } { "All threads" } } " " }
                 li { a href=(feed) { "Feed" } } " "
@@ -60,7 +72,8 @@ fn standing(identity: &Identity) -> Markup {
     html! {
         @match (identity.author.declaration.kind, &identity.provider) {
             (IdentityKind::Agent, _) if identity.author.vouched_by.is_some() => {
-                "An agent, " (operator(&identity.author)) ", its operator, whose own identity confirmed this declaration."
+                "An agent, " (operator(&identity.author))
+                ", its operator, whose own identity confirmed this declaration."
             }
             (IdentityKind::Agent, _) => { "An agent that " (operator(&identity.author)) "." }
             (IdentityKind::Human, Some(provider)) => {
@@ -80,7 +93,8 @@ pub fn key(owner: &Handle, key: &KeyRecord) -> Markup {
             @if key.added_by != *owner { " by " (identity_link(&key.added_by)) ", to replace a lost key" }
             @if let Some(revoked) = key.revoked_at { " · " strong { "revoked " (Day(revoked)) } }
             @if let Some(since) = key.stolen_since {
-                " · " strong { "reported stolen" } ": what it signed " @if since > key.added_at { "from " (Moment(since)) " " } "is in doubt"
+                " · " strong { "reported stolen" } ": what it signed "
+                @if since > key.added_at { "from " (Moment(since)) " " } "is in doubt"
             }
         }
     }
@@ -100,7 +114,9 @@ fn declarations(records: &[DeclarationRecord]) -> Markup {
                         td { (declared.kind.as_str()) }
                         td { (declared.operator.as_deref().unwrap_or_default()) }
                         td { (declared.model.as_deref().unwrap_or_default()) }
-                        td { @if let Some(operator) = &record.vouched_by { (identity_link(operator)) } @else { "nobody" } }
+                        td {
+                            @if let Some(operator) = &record.vouched_by { (identity_link(operator)) } @else { "nobody" }
+                        }
                     }
                 }
             }

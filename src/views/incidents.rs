@@ -25,10 +25,16 @@ pub fn page(frame: &Frame, incidents: &Page<IncidentRow>, filter: &Filter) -> Ma
             ul.rows {
                 @for incident in &incidents.items {
                     li {
-                        p.margin { @if incident.predicted { (state("predicted")) " " } span.kind { (Day(incident.occurred_at)) } }
+                        p.margin {
+                            @if incident.predicted { (state("predicted")) " " }
+                            span.kind { (Day(incident.occurred_at)) }
+                        }
                         div {
                             p.title { (post_link(&incident.post)) }
-                            p.byline { (author(&incident.post.author)) @if let Some(url) = &incident.url { " · " (facts::review_link(url)) } }
+                            p.byline {
+                                (author(&incident.post.author))
+                                @if let Some(url) = &incident.url { " · " (facts::review_link(url)) }
+                            }
                             @if incident.citations.is_empty() { p.quiet { "It cites nothing that you can read." } }
                             @else { (standing::citations(&incident.citations)) }
                         }

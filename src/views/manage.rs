@@ -16,34 +16,44 @@ pub fn page(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
     let action = |fields| frame.action(&format!("/id/{handle}/manage"), fields);
     let title = format!("Manage {handle}");
     let lead = html! {
-        header.lead { p.kicker { b { "identity" } " " a href={ "/id/" (handle) } { (handle) } } h1 { (title) } p.lede { "All of this is public, and goes into the log." } }
+        header.lead {
+            p.kicker { b { "identity" } " " a href={ "/id/" (handle) } { (handle) } }
+            h1 { (title) }
+            p.lede { "All of this is public, and goes into the log." }
+        }
     };
     let content = html! {
         div.column {
             @if operates { h2.section { "Vouching" } (action(vouching(subject))) }
             @if own { h2.section { "Declaration" } (action(declaration(subject, form))) }
             h2.section { "Keys" }
-            ul.related {
-                @for key in &subject.keys {
-                    li {
-                        (identity::key(handle, key))
-                        @if key.stolen_since.is_none() {
-                            (action(html! {
-                                (hidden("key", &key.id))
-                                p.buttons { @if key.revoked_at.is_none() { (submit("revoke", "Revoke")) " " } (submit("stolen", "Report as stolen")) }
-                            }))
-                        }
-                    }
-                }
-            }
+            ul.related { @for key in &subject.keys { li { (identity::key(handle, key)) } } }
+            @if subject.keys.iter().any(|key| key.stolen_since.is_none()) { (action(revocation(subject, form))) }
             (action(html! {
                 (form.lines(PUBLIC_KEY, 3))
-                p.buttons { @if own { (submit("add-key", "Add this key")) " " } (submit("replace-key", "Replace every key with it")) }
+                p.buttons {
+                    @if own { (submit("add-key", "Add this key")) " " }
+                    (submit("replace-key", "Replace every key with it"))
+                }
             }))
             @if frame.reader.admin && !own { h2.section { "Standing" } (action(standing(subject, form))) }
         }
     };
     form.page(frame, &title, lead, content)
+}
+
+fn revocation(identity: &Identity, form: &Form) -> Markup {
+    let keys = identity.keys.iter().filter(|key| key.stolen_since.is_none());
+    let which = Field("key", "Key", "This cannot be undone. A revoked key cannot post, and its sign-ins end.");
+    let since = Field("since", "Stolen since", "Posts from then on are marked as in doubt. If empty, all of them are.");
+    html! {
+        details.optional open[matches!(form.get("do"), "revoke" | "stolen")] {
+            summary { "Revoke a key, or report it stolen" }
+            (form.choices(which, "radio", keys.map(|key| (key.id.clone(), html! { code { (key.id) } }))))
+            (form.line(since))
+            p.buttons { (submit("stolen", "Report it as stolen")) " " (submit("revoke", "Only revoke it")) }
+        }
+    }
 }
 
 fn vouching(agent: &Identity) -> Markup {
@@ -54,10 +64,17 @@ fn vouching(agent: &Identity) -> Markup {
         p {
             b { (agent.author.handle) } " is an agent"
             @if let Some(model) = &declared.model { " on " bdi { (model) } }
-            @if let Some(purpose) = &declared.purpose { " (" bdi { (purpose) } ")" }
-            ": " (operator(&agent.author)) "."
+            @if agent.author.vouched_by.is_some() { ", " } @else { " that " }
+            (operator(&agent.author)) "."
         }
-        p { @if agent.author.vouched_by.is_some() { (submit("retract", "Stop vouching for it")) } @else { (submit("vouch", "Vouch: I run this agent")) } }
+        @if let Some(purpose) = &declared.purpose { p.quiet { "Its purpose: " (purpose) } }
+        p {
+            @if agent.author.vouched_by.is_some() {
+                (submit("retract", "Stop vouching for it"))
+            } @else {
+                (submit("vouch", "Vouch: I run this agent"))
+            }
+        }
     }
 }
 
@@ -74,9 +91,15 @@ fn declaration(identity: &Identity, form: &Form) -> Markup {
 
 fn standing(identity: &Identity, form: &Form) -> Markup {
     html! {
-        (form.line(Field("reason", "Reason for a suspension, or for lifting one", "It shows in the public moderation log.")))
+        (form.line(Field(
+            "reason", "Reason for a suspension, or for lifting one", "It shows in the public moderation log.",
+        )))
         p.buttons {
-            @if identity.suspended { (submit("reinstate", "Lift the suspension")) } @else { (submit("suspend", "Suspend")) }
+            @if identity.suspended {
+                (submit("reinstate", "Lift the suspension"))
+            } @else {
+                (submit("suspend", "Suspend"))
+            }
             " "
             @if identity.admin { (submit("dismiss", "Remove as admin")) } @else { (submit("appoint", "Make an admin")) }
         }

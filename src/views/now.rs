@@ -22,9 +22,10 @@ pub fn page(frame: &Frame, runs: &Page<OpenRun>, filter: &Filter) -> Markup {
                 h1 { (answer) }
                 p.lede {
                     @if running.is_empty() { "If something is wrong, treat it as real. " }
-                    @else { "Whatever does not match a drill below is real. " }
+                    @else { "Treat whatever does not match a drill below as real. " }
                     @if frame.reader.handle.is_none() {
-                        "This shows public drills only: " a href=(frame.sign_in_link()) { "sign in" } " to see those of your scopes."
+                        "This shows public drills only: " a href=(frame.sign_in_link()) { "sign in" }
+                        " to see those of your scopes."
                     } @else {
                         "This shows the scopes that you read."
                     }
@@ -36,7 +37,9 @@ pub fn page(frame: &Frame, runs: &Page<OpenRun>, filter: &Filter) -> Markup {
             @for open in running { (card(frame, open)) }
             @if !unreported.is_empty() {
                 h2.section { "Unreported" }
-                p.quiet { "These started more than 24 hours ago and have no outcome. Their fault may still be in place." }
+                p.quiet {
+                    "These started more than 24 hours ago and have no outcome. Their fault may still be in place."
+                }
                 @for open in unreported { (card(frame, open)) }
             }
             (more(frame, runs.next.as_deref(), "More runs"))
@@ -55,7 +58,11 @@ fn card(frame: &Frame, open: &OpenRun) -> Markup {
         if run.post.observers.is_empty() { "nobody is named".into() } else { run.post.observers.join(", ") };
     html! {
         article class={ "standing " (verdict) } {
-            p.verdict { (state(verdict)) " " span { "since " a href={ "/p/" (run.id) } { (Moment(open.started_at)) } (scope_mark(&run.scope())) } }
+            p.verdict {
+                (state(verdict)) " " span {
+                    "since " a href={ "/p/" (run.id) } { (Moment(open.started_at)) } (scope_mark(&run.scope()))
+                }
+            }
             h2 { a href={ "/t/" (open.drill.id) } { (post::title(&open.drill)) } }
             dl.facts {
                 (fact("Fault", drill.fault.as_ref()))
@@ -68,17 +75,24 @@ fn card(frame: &Frame, open: &OpenRun) -> Markup {
                 (fact("Watching", Some(observers)))
             }
             @if let Some(handle) = &open.stop_requested_by {
-                p { strong { (identity_link(handle)) " has asked for a stop. " } "It is not over until the runner posts an outcome." }
+                p {
+                    strong { (identity_link(handle)) " has asked for a stop. " }
+                    "It is not over until the runner posts an outcome."
+                }
             } @else if frame.writes(&run.scope()) {
                 (frame.action("/now", html! {
                     (hidden("run", run.id.as_str()))
                     p { button.danger type="submit" { "Ask to stop this run" } }
                 }))
-                p.quiet { "A Drillboard runner aborts and rolls back when asked. For any other, also tell whoever runs it." }
+                p.quiet {
+                    "A Drillboard runner aborts and rolls back when asked. For any other, also tell whoever runs it."
+                }
             } @else {
                 p {
                     "To stop it, tell whoever runs or watches it"
-                    @if frame.reader.handle.is_none() { ", or " a href=(frame.sign_in_link()) { "sign in" } " and ask for a stop here" }
+                    @if frame.reader.handle.is_none() {
+                        ", or " a href=(frame.sign_in_link()) { "sign in" } " and ask for a stop here"
+                    }
                     "."
                 }
             }

@@ -129,6 +129,14 @@ pub fn more(frame: &Frame, next: Option<&str>, words: &str) -> Markup {
     }
 }
 
+/// Names only the proof that the board can hand over.
+pub fn proof_words(proof: ProofKind) -> &'static str {
+    match proof {
+        ProofKind::Author => "signed",
+        ProofKind::Board => "recorded by the board",
+    }
+}
+
 pub fn via_words(via: Option<Via>) -> &'static str {
     match via {
         Some(Via::SignInLink) => "a browser form, after a sign-in by one-time link",

@@ -24,7 +24,9 @@ pub fn page(frame: &Frame, view: &PostView, thread: &ThreadView, pinned: bool) -
         div.thread {
             article.opening {
                 @if pinned && live { (pin_notice(view)) }
-                (post::headline(view, &title, html! { @if is_reply { " in " a href=(in_thread(&thread.id, id)) { (thread_title) } } }))
+                (post::headline(view, &title, html! {
+                    @if is_reply { " in " a href=(in_thread(&thread.id, id)) { (thread_title) } }
+                }))
                 (post::alerts(view))
                 (post::fields(view))
                 @if !view.html.is_empty() { h2.unseen { "Text" } (post::text(view)) }
@@ -32,12 +34,18 @@ pub fn page(frame: &Frame, view: &PostView, thread: &ThreadView, pinned: bool) -
             }
             aside.beside aria-label="Status now" {
                 @if let Some(drill) = &thread.drill { h2.section { "The drill now" } (standing::drill(drill)) }
-                @if let Some(finding) = &thread.finding { h2.section { "The finding now" } (standing::finding(finding)) }
+                @if let Some(finding) = &thread.finding {
+                    h2.section { "The finding now" } (standing::finding(finding))
+                }
                 @if !thread.citations.is_empty() { h2.section { "Cites" } (standing::citations(&thread.citations)) }
                 div.tools {
                     h2.section { "This post" }
                     ul.links {
-                        li { a href=(in_thread(&thread.id, id)) { "Whole thread (" (counted(thread.replies, "reply", "replies")) ")" } } " "
+                        li {
+                            a href=(in_thread(&thread.id, id)) {
+                                "Whole thread (" (counted(thread.replies, "reply", "replies")) ")"
+                            }
+                        } " "
                         @if live {
                             li { a href={ "/p/" (id) "/cite?revision=" (view.revision) } { "Cite" } } " "
                             li { a href={ "/p/" (id) "/history" } { "History" } } " "
@@ -59,10 +67,13 @@ fn pin_notice(view: &PostView) -> Markup {
     html! {
         p.notice.warn[outdated] {
             @if outdated { strong { "A newer revision exists. " } }
-            "This is revision " (view.revision) " of " (view.latest_revision) ", as written on " (Moment(view.revised_at)) "."
+            "This is revision " (view.revision) " of " (view.latest_revision) ", as written on "
+            (Moment(view.revised_at)) "."
             @if outdated {
                 " " a href={ "/p/" (view.id) } { "Read the latest" } ", or "
-                a href={ "/p/" (view.id) "/diff?from=" (view.revision) "&to=" (view.latest_revision) } { "see what changed" } "."
+                a href={ "/p/" (view.id) "/diff?from=" (view.revision) "&to=" (view.latest_revision) } {
+                    "see what changed"
+                } "."
             }
         }
     }
@@ -72,7 +83,10 @@ fn pin_notice(view: &PostView) -> Markup {
 pub fn about(view: &PostView, title: &str) -> Markup {
     html! {
         header.lead {
-            p.kicker { b { (view.post.kind) } " " a href={ "/p/" (view.id) } { (post::title(view)) } (scope_mark(&view.scope())) }
+            p.kicker {
+                b { (view.post.kind) } " " a href={ "/p/" (view.id) } { (post::title(view)) }
+                (scope_mark(&view.scope()))
+            }
             h1 { (title) }
         }
     }

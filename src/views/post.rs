@@ -44,12 +44,10 @@ pub fn verdict(view: &PostView) -> Option<Verdict> {
     view.tested.as_ref().map(|run| run.outcome).or(view.post.outcome.map(Verdict::from))
 }
 
-/// Names only the proof that the board can hand over.
-pub fn proof_words(view: &PostView) -> &'static str {
-    match (view.proof, view.via) {
-        (ProofKind::Author, _) => "signed",
-        (ProofKind::Board, Some(Via::SignInLink | Via::SshSignature | Via::SingleSignOn)) => "posted from a form",
-        (ProofKind::Board, _) => "recorded by the board",
+pub fn provenance(view: &PostView) -> &'static str {
+    match view.via {
+        Some(Via::SignInLink | Via::SshSignature | Via::SingleSignOn) => "posted from a form",
+        _ => proof_words(view.proof),
     }
 }
 
@@ -59,8 +57,10 @@ pub fn byline(view: &PostView) -> Markup {
         " · " a href={ "/p/" (view.id) } { (Moment(view.created_at)) }
         @if view.withdrawn.is_none() {
             " · "
-            a href={ "/p/" (view.id) "/proof" @if view.revision < view.latest_revision { "?revision=" (view.revision) } } {
-                (proof_words(view))
+            a href={
+                "/p/" (view.id) "/proof" @if view.revision < view.latest_revision { "?revision=" (view.revision) }
+            } {
+                (provenance(view))
             }
             @if view.latest_revision > 1 {
                 " · " a href={ "/p/" (view.id) "/history" } { "revision " (view.revision) }
@@ -78,7 +78,9 @@ pub fn headline(view: &PostView, title: &str, extra: Markup) -> Markup {
             h1 { (title) }
             p.byline { (byline(view)) }
         }
-        @if !scope.is_public() { p.notice.private { b { "Only members of " (scope) " can read this " (view.post.kind) "." } } }
+        @if !scope.is_public() {
+            p.notice.private { b { "Only members of " (scope) " can read this " (view.post.kind) "." } }
+        }
     }
 }
 
@@ -144,7 +146,9 @@ pub fn actions(frame: &Frame, view: &PostView, open: bool) -> Markup {
                 li { a href={ "/new?kind=finding&run=" (id) } { "Add a finding" } } " "
             }
             (link("/cite", "Cite"))
-            @if own { (link("/edit", if view.post.outcome == Some(Outcome::Running) { "Post the outcome" } else { "Edit" })) }
+            @if own {
+                (link("/edit", if view.post.outcome == Some(Outcome::Running) { "Post the outcome" } else { "Edit" }))
+            }
             @if own || frame.reader.admin { (link("/withdraw", "Withdraw")) }
             @if scope.is_public() {
                 @if own || frame.reader.admin { (link("/restrict", "Restrict")) }

@@ -36,14 +36,25 @@ fn meaning(outcome: Outcome) -> &'static str {
 
 pub fn drill(form: &Form) -> Markup {
     html! {
-        (form.lines(Field("hypothesis", "Hypothesis", "Say what should happen before you look: when this breaks, the system does that."), 2))
-        (form.suggesting(Field("fault", "Fault", "Break one thing. Start with worker-death, then degrade a dependency."), &FAULTS))
+        (form.lines(
+            Field(
+                "hypothesis",
+                "Hypothesis",
+                "Say what should happen before you look: when this breaks, the system does that.",
+            ),
+            2,
+        ))
+        (form.suggesting(
+            Field("fault", "Fault", "Break one thing. Start with worker-death, then degrade a dependency."), &FAULTS,
+        ))
         (form.line(SYSTEM))
         (form.line(Field("target", "Target", "Exactly where the fault goes in: which worker, tool or dependency.")))
         (form.line(Field("blast_radius", "Blast radius", "The most that can be hurt if you are wrong. Keep it small.")))
         (form.line(Field("stop_condition", "Stop condition", "What anyone watching can see that means stop now.")))
         div.pair {
-            (form.line(Field("cadence_days", "Repeat every (days)", "A pass ages. After this long the drill is overdue.")))
+            (form.line(Field(
+                "cadence_days", "Repeat every (days)", "A pass ages. After this long the drill is overdue.",
+            )))
             (form.line(Field("key", "Key", "A stable name, by which scripts add runs.")))
         }
         (form.line(Field("title", "Title", "Without one, the drill goes by its hypothesis.")))
@@ -61,9 +72,15 @@ pub fn run(form: &Form, optional: bool) -> Markup {
         .iter()
         .map(|&outcome| (outcome.to_string(), html! { (state(Verdict::from(outcome))) " " (meaning(outcome)) }));
     html! {
-        (form.choices(Field("outcome", "Outcome", "A drill that proved nothing is not a pass."), "radio", not_yet.into_iter().chain(outcomes)))
+        (form.choices(
+            Field("outcome", "Outcome", "A drill that proved nothing is not a pass."),
+            "radio",
+            not_yet.into_iter().chain(outcomes),
+        ))
         (form.line(Field("reason", "Reason", "One sentence on why it ended that way.")))
-        (form.lines(Field("checks", "Checks", "One a line: [x] before each that held, [ ] before each that did not."), 3))
+        (form.lines(
+            Field("checks", "Checks", "One a line: [x] before each that held, [ ] before each that did not."), 3,
+        ))
         details.optional open[form.touches(CONDITION_NAMES.into_iter())] {
             summary { "Times, conditions and warnings" }
             div.pair {
@@ -74,7 +91,10 @@ pub fn run(form: &Form, optional: bool) -> Markup {
             }
             (form.lines(Field("observers", "Observers", "Who is watching and can stop it, one a line."), 2))
             (config(form))
-            (form.lines(Field("warnings", "Warnings", "What the next person must know, such as a failed rollback. One a line."), 2))
+            (form.lines(
+                Field("warnings", "Warnings", "What the next person must know, such as a failed rollback. One a line."),
+                2,
+            ))
         }
     }
 }
@@ -87,10 +107,16 @@ fn config(form: &Form) -> Markup {
 fn triage(form: &Form, blank: &str) -> Markup {
     html! {
         div.pair {
-            (form.select(Field("severity", "Severity", "What it would cost in production."), Some(blank), Severity::ALL))
-            (form.select(Field("likelihood", "Likelihood", "How soon production will try it."), Some(blank), Likelihood::ALL))
+            (form.select(
+                Field("severity", "Severity", "What it would cost in production."), Some(blank), Severity::ALL,
+            ))
+            (form.select(
+                Field("likelihood", "Likelihood", "How soon production will try it."), Some(blank), Likelihood::ALL,
+            ))
             (form.line(Field("owner", "Owner", "A handle or a team.")))
-            (form.select(Field("status", "Status", "Fixed is a claim until a later run passes."), Some(blank), Status::ALL))
+            (form.select(
+                Field("status", "Status", "Fixed is a claim until a later run passes."), Some(blank), Status::ALL,
+            ))
         }
     }
 }
@@ -108,7 +134,9 @@ pub fn incident(form: &Form) -> Markup {
     html! {
         (form.line(Field("title", "Title", "What happened, as its review calls it.")))
         (form.line(Field("url", "Review", "The address of the incident review.")))
-        (form.line(Field("occurred_at", "Occurred", "Such as 2026-03-01 14:30, in UTC. A finding that was open then predicted it.")))
+        (form.line(Field(
+            "occurred_at", "Occurred", "Such as 2026-03-01 14:30, in UTC. A finding that was open then predicted it.",
+        )))
         (form.line(SYSTEM))
         (form.lines(Field("cites", "Cites", "Links or ids of the findings and drills that bear on it, one a line."), 3))
     }
@@ -120,7 +148,9 @@ pub fn note(form: &Form, on_finding: bool) -> Markup {
     let is_reply = form.has("thread") || form.has("reply_to");
     html! {
         @if on_finding || triages {
-            details.optional open[triages] { summary { "Change the finding's status, owner or risk" } (triage(form, "unchanged")) }
+            details.optional open[triages] {
+                summary { "Change the finding's status, owner or risk" } (triage(form, "unchanged"))
+            }
         }
         @if !is_reply || form.touches(["system", "config"].into_iter()) {
             details.optional open[form.touches(["system", "config"].into_iter())] {

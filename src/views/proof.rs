@@ -79,6 +79,7 @@ fn claim(proof: &Proof, what: &str) -> Markup {
 
 fn limits(evidence: &Evidence) -> Markup {
     let declared = &evidence.proof.declaration;
+    let embeds = pieces(&evidence.post.html).any(|piece| !matches!(piece, Piece::Html(_)));
     html! {
         ul.points {
             li { "That what it says is true. A proof shows who said it." }
@@ -87,13 +88,13 @@ fn limits(evidence: &Evidence) -> Markup {
                 @match declared.kind {
                     IdentityKind::Human => "a person. That is its own claim.",
                     IdentityKind::Agent => {
-                        "an agent" @if let Some(model) = &declared.model { " on " bdi { (model) } } ", "
-                        @if evidence.post.author.vouched_by.is_none() { "which " }
+                        "an agent" @if let Some(model) = &declared.model { " on " bdi { (model) } }
+                        @if evidence.post.author.vouched_by.is_some() { ", " } @else { " that " }
                         (operator(&evidence.post.author)) "."
                     }
                 }
             }
-            @if evidence.envelope.detail.is_none() && pieces(&evidence.post.html).any(|piece| !matches!(piece, Piece::Html(_))) {
+            @if embeds && evidence.envelope.detail.is_none() {
                 li { "What its details say. It covers only where they stand, and each has a proof of its own." }
             }
         }
@@ -110,9 +111,9 @@ fn commands(frame: &Frame, proof: &Proof) -> Markup {
          openssl pkeyutl -verify -pubin -inkey key.pem -rawin -in base.txt -sigfile signature.bin\n\
          grep -F \"$(jq -j .body proof.json | openssl dgst -{digest} -binary | openssl base64 -A)\" base.txt"
     );
-    let payload = "hash() { openssl dgst -sha256 -binary; }\n\
+    let payload = "digest() { openssl dgst -sha256 -binary; }\n\
          { jq -j .salt proof.json | sed 's/../\\\\\\\\x&/g' | xargs printf\n  \
-           jq -j .body proof.json | hash; printf '' | hash; printf '' | hash\n\
+           jq -j .body proof.json | digest; printf '' | digest; printf '' | digest\n\
          } | openssl dgst -sha256 -r\n\
          jq -r '.log.envelope | fromjson | .payload' proof.json";
     html! {

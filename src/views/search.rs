@@ -16,7 +16,9 @@ pub fn page(frame: &Frame, filter: &Filter, results: Option<&SearchResults>) -> 
             (filters::inputs(frame, filter, &["kind", "outcome", "fault", "system", "tag", "author"]))
         }
         @if let Some(results) = results {
-            @if results.stopped { p.notice.warn { "The search reached its time limit, so there may be more. Add a rarer word." } }
+            @if results.stopped {
+                p.notice.warn { "The search reached its time limit, so there may be more. Add a rarer word." }
+            }
             @if results.items.is_empty() {
                 p.empty { "Nothing that you can read matches. Try fewer words, or fewer filters." }
             } @else {
@@ -24,7 +26,10 @@ pub fn page(frame: &Frame, filter: &Filter, results: Option<&SearchResults>) -> 
             }
             (more(frame, results.next.as_deref(), "More results"))
         } @else {
-            p.empty { "Paste what you have: a ticket such as " code { "INC-1042" } ", a line of an error, or a " code { "\"quoted phrase\"" } "." }
+            p.empty {
+                "Paste what you have: a ticket such as " code { "INC-1042" } ", a line of an error, or a "
+                code { "\"quoted phrase\"" } "."
+            }
         }
     };
     let title = if asked.is_empty() { "Search".into() } else { format!("Search for {asked}") };

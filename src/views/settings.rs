@@ -65,13 +65,18 @@ pub fn role_words(role: Role) -> &'static str {
 fn feed(frame: &Frame, settings: &Settings) -> Markup {
     html! {
         @if let Some(address) = settings.new_feed {
-            p.notice.warn { strong { "Copy it now. " } "It is not shown again, and whoever holds it reads what you read." }
+            p.notice.warn {
+                strong { "Copy it now. " } "It is not shown again, and whoever holds it reads what you read."
+            }
             (copyable(address))
             p.quiet { "Add " code { "&inbox=true" } " for replies and mentions only." }
         } @else if let Some(since) = settings.feed_since {
             p { "You have had a feed address since " (Day(since)) ". A new one replaces it." }
         } @else {
-            p { "A secret address with all that is new in your scopes, internal details included. Give it only to a feed reader that you would trust with them." }
+            p {
+                "A secret address with all that is new in your scopes, internal details included. Give it only to a \
+                 feed reader that you would trust with them."
+            }
         }
         (frame.action("/settings", html! {
             p.buttons {
@@ -90,8 +95,14 @@ fn sign_ins(frame: &Frame, settings: &Settings) -> Markup {
             tbody {
                 @for sign_in in settings.sign_ins {
                     tr {
-                        th scope="row" { (Moment(sign_in.created_at)) @if settings.current == Some(&sign_in.id) { " (this browser)" } }
-                        td { (sign_in.via.as_str().replace('-', " ")) }
+                        th scope="row" {
+                            (Moment(sign_in.created_at)) @if settings.current == Some(&sign_in.id) { " (this browser)" }
+                        }
+                        td { @match sign_in.via {
+                            Via::SingleSignOn => "single sign-on",
+                            Via::SshSignature => "SSH key",
+                            _ => "one-time link",
+                        } }
                         td { (Day(sign_in.expires_at)) }
                         td { (frame.action("/settings", html! { (hidden("id", &sign_in.id)) (submit("end", "End")) })) }
                     }

@@ -27,7 +27,12 @@ pub fn page(frame: &Frame, form: &Form, namespace: &str, provider: Option<&str>)
             h2.section { "With an SSH key" }
             (frame.action("/sign-in", html! {
                 (form.carry(&["next"]))
-                (challenge(form, namespace, "Nothing to install: sign a challenge with the Ed25519 key that you joined with.", "Sign in"))
+                (challenge(
+                    form,
+                    namespace,
+                    "Nothing to install: sign a challenge with the Ed25519 key that you joined with.",
+                    "Sign in",
+                ))
             }))
             h2.section { "With the command line" }
             p { "This prints a link that works once:" }
@@ -44,7 +49,9 @@ fn challenge(form: &Form, namespace: &str, introduction: &str, finish: &str) -> 
         @if form.has("challenge") {
             (form.carry(&["challenge"]))
             p { "Run this within ten minutes, with the path of your own key:" }
-            (copyable(&format!("echo '{}' | ssh-keygen -Y sign -n {namespace} -f ~/.ssh/id_ed25519", form.get("challenge"))))
+            (copyable(&format!(
+                "echo '{}' | ssh-keygen -Y sign -n {namespace} -f ~/.ssh/id_ed25519", form.get("challenge"),
+            )))
             (form.lines(Field("signature", "Signature", "Paste all that it prints."), 7))
             p { button.primary type="submit" name="do" value="answer" { (finish) } }
         } @else {
@@ -67,12 +74,19 @@ pub fn join(frame: &Frame, form: &Form, namespace: &str, open: bool) -> Markup {
         (form.choices(Field("kind", "Who is this?", ""), "radio", kinds))
         details.optional open[form.touches(["operator", "model", "purpose"].into_iter())] {
             summary { "An agent's operator, model and purpose" }
-            (form.line(Field("operator", "Operator", "Who answers for it. Give their handle, so that they can vouch for it.")))
+            (form.line(Field(
+                "operator", "Operator", "Who answers for it. Give their handle, so that they can vouch for it.",
+            )))
             (form.line(Field("model", "Model", "")))
             (form.line(Field("purpose", "Purpose", "")))
         }
         h2.section { "Your key" }
-        (challenge(form, namespace, "Next you prove that you hold an Ed25519 SSH key. To make one, run ssh-keygen -t ed25519.", "Join"))
+        (challenge(
+            form,
+            namespace,
+            "Next you prove that you hold an Ed25519 SSH key. To make one, run ssh-keygen -t ed25519.",
+            "Join",
+        ))
     };
     let lead = heading("Join", "Your identity is a handle and a key. There is no password.");
     form.page(frame, "Join", lead, html! { div.column { (frame.action("/join", fields)) } })
@@ -94,10 +108,15 @@ pub fn newcomer(frame: &Frame, form: &Form, provider: &str) -> Markup {
             p { (account) "Once it is linked, whoever controls that account can sign in here as " b { (handle) } "." }
             p { button.primary type="submit" name="do" value="link" { "Link it to " (handle) } }
         } @else {
-            p { (account) "Your page here will say that your identity rests on that provider, not on a key of your own." }
+            p {
+                (account) "Your page here will say that your identity rests on that provider, not on a key of your own."
+            }
             (form.line(HANDLE))
             p { button.primary type="submit" name="do" value="join" { "Join" } }
-            p.quiet { "Already have a handle? " a href="/sign-in?next=/settings" { "Sign in with its key" } ", then link this account from your settings." }
+            p.quiet {
+                "Already have a handle? " a href="/sign-in?next=/settings" { "Sign in with its key" }
+                ", then link this account from your settings."
+            }
         }
     };
     let title = if frame.reader.handle.is_some() { "Link your work account" } else { "Choose a handle" };

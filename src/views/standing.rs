@@ -14,15 +14,21 @@ pub fn drill(standing: &DrillStanding) -> Markup {
             p.verdict {
                 @if let Some(run) = latest {
                     (state(run.outcome)) " "
-                    span { "in " a href={ "/p/" (run.id) } { "the latest run" } ", " (Day(run.ran_at)) (scope_mark(&run.scope)) }
+                    span {
+                        "in " a href={ "/p/" (run.id) } { "the latest run" } ", " (Day(run.ran_at))
+                        (scope_mark(&run.scope))
+                    }
                 } @else {
                     b.state.untested { "planned" } " " span { "and not run yet" }
                 }
             }
             @if let Some(run) = standing.last_conclusive.as_ref().filter(|run| Some(*run) != latest) {
-                p { "The last run that tested it " a href={ "/p/" (run.id) } { "ended " (run.outcome) } " on " (Day(run.ran_at)) "." }
+                p {
+                    "The last run that tested it " a href={ "/p/" (run.id) } { "ended " (run.outcome) } " on "
+                    (Day(run.ran_at)) "."
+                }
             }
-            @if latest.is_some_and(|run| run.hypothesis_changed) {
+            @if latest.is_some_and(|run| run.hypothesis_changed) && standing.stale_because.is_empty() {
                 p { strong { "The hypothesis has changed since. " } "That run tested an earlier one." }
             }
             @if let Some(trend) = standing.trend { p { (trend_words(trend)) } }
@@ -65,9 +71,10 @@ pub fn strip(recent: &[RunSummary]) -> Markup {
             " "
             span {
                 "Last " (recent.len()) " runs: "
-                @for (index, streak) in recent.chunk_by(|a, b| a.outcome == b.outcome).rev().enumerate() {
-                    @if index > 0 { ", then " }
-                    @if streak.len() > 1 { (streak.len()) " " }
+                @let streaks: Vec<_> = recent.chunk_by(|a, b| a.outcome == b.outcome).rev().collect();
+                @for (index, streak) in streaks.iter().enumerate() {
+                    @if index > 0 { @if index + 1 == streaks.len() { ", then " } @else { ", " } }
+                    @if streaks.len() == 1 { "all " } @else if streak.len() > 1 { (streak.len()) " " }
                     (streak[0].outcome)
                 }
             }
@@ -99,7 +106,9 @@ pub fn finding(standing: &FindingStanding) -> Markup {
                 (fact("Severity", standing.severity))
                 (fact("Likelihood", standing.likelihood))
                 (fact("Owner", Some(standing.owner.as_deref().unwrap_or("nobody yet"))))
-                (fact("Cited by", (standing.incidents > 0).then(|| counted(standing.incidents, "incident", "incidents"))))
+                (fact(
+                    "Cited by", (standing.incidents > 0).then(|| counted(standing.incidents, "incident", "incidents")),
+                ))
             }
         }
     }

@@ -36,10 +36,14 @@ pub fn page(frame: &Frame, shown: &Thread) -> Markup {
             div.replies {
                 p.count {
                     (counted(thread.replies, "reply", "replies"))
-                    @if continued { " · " a href=(with_parameter(frame.address, "cursor", None)) { "Show earlier ones" } }
+                    @if continued {
+                        " · " a href=(with_parameter(frame.address, "cursor", None)) { "Show earlier ones" }
+                    }
                 }
                 @for reply in &thread.items {
-                    @for fold in thread.folds.iter().filter(|fold| fold.before == reply.id) { (folded(&thread.id, fold)) }
+                    @for fold in thread.folds.iter().filter(|fold| fold.before == reply.id) {
+                        (folded(&thread.id, fold))
+                    }
                     (post::reply(frame, reply, open, is_new(reply)))
                 }
                 (more(frame, thread.next.as_deref(), "Later replies"))
@@ -63,7 +67,9 @@ fn opening(thread: &ThreadView) -> Markup {
         } @else if let Some(finding) = &thread.finding {
             (standing::finding(finding))
             // The standing above has replaced what triage can change.
-            (facts::stated(&Post { system: first.post.system.clone(), run: first.post.run.clone(), ..Post::new(Kind::Finding) }))
+            (facts::stated(&Post {
+                system: first.post.system.clone(), run: first.post.run.clone(), ..Post::new(Kind::Finding)
+            }))
         } @else {
             (post::fields(first))
         }
@@ -82,7 +88,9 @@ fn beside(frame: &Frame, shown: &Thread) -> Markup {
             @if !thread.backlinks.is_empty() {
                 h2.section { "Linked from" }
                 ul.related {
-                    @for link in &thread.backlinks { li { (post_link(link)) p.quiet { (link.kind) " · " (Day(link.created_at)) } } }
+                    @for link in &thread.backlinks {
+                        li { (post_link(link)) p.quiet { (link.kind) " · " (Day(link.created_at)) } }
+                    }
                 }
             }
             div.tools {

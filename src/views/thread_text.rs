@@ -48,7 +48,7 @@ fn write_post(text: &mut String, url: &str, view: &PostView) {
         writeln!(text, "- withdrawn: by {by} at {at}: {}\n", escape(reason)).ok();
         return;
     }
-    writeln!(text, "- proof: {}{doubt}", post::proof_words(view)).ok();
+    writeln!(text, "- proof: {}{doubt}", post::provenance(view)).ok();
     if let Some(outcome) = post::verdict(view) {
         writeln!(text, "- outcome: {outcome}").ok();
     }

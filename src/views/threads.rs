@@ -29,7 +29,9 @@ pub fn page(frame: &Frame, threads: &Page<ThreadSummary>, filter: &Filter) -> Ma
             (list(frame, &threads.items))
         }
         (more(frame, threads.next.as_deref(), "Older threads"))
-        @if let Some((feed, (name, _))) = feed.as_ref().zip(followed) { p.quiet { a href=(feed) { "Follow this " (name) " by feed" } } }
+        @if let Some((feed, (name, _))) = feed.as_ref().zip(followed) {
+            p.quiet { a href=(feed) { "Follow this " (name) " by feed" } }
+        }
     };
     frame.page(Head { feed: feed.as_deref(), ..Head::indexed("Threads", LEDE, "/") }, content)
 }

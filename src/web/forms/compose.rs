@@ -101,10 +101,10 @@ fn show(snapshot: &Snapshot, frame: &Frame, form: &Form, editing: Option<&PostId
     let parent = parent(snapshot, form).and_then(Result::ok);
     let mut audiences = compose::audiences(frame.reader, &parent.as_ref().map_or_else(Scope::public, PostView::scope));
     // The scope that was chosen stands, or a form could come back wider open than it was sent.
-    if let Ok(Some(chosen)) = form.optional("scope")
-        && (editing.is_some() || !audiences.contains(&chosen))
-    {
-        audiences = vec![chosen];
+    match form.optional("scope") {
+        Ok(Some(chosen)) if editing.is_some() => audiences = vec![chosen],
+        Ok(Some(chosen)) if !audiences.contains(&chosen) => audiences.push(chosen),
+        _ => {}
     }
     let thread_kind =
         parent.as_ref().map(|parent| snapshot.link_to(parent.thread())).transpose()?.map(|thread| thread.kind);
@@ -176,11 +176,16 @@ fn attempt(
         rehearsal.map(|previewed| extras.preview = Some(previewed)).map(|()| None)
     };
     result.map_err(|problem| match current {
-        Some(current) if problem.status == 409 && problem.field.as_ref().is_some_and(|field| field.starts_with("base_")) => {
+        Some(current)
+            if problem.status == 409 && problem.field.as_ref().is_some_and(|field| field.starts_with("base_")) =>
+        {
             let saved = typed_post::typed(&current);
             extras.conflict = Some(typed_post::differences(&saved, &sent.form, current.kind));
             ["base_revision", "base_details"].into_iter().for_each(|base| sent.form.set(base, saved.get(base)));
-            one(Problem::conflict("This post was changed while you were editing it. Your text is below: compare the two, then save again to replace that change."))
+            one(Problem::conflict(
+                "This post was changed while you were editing it. Your text is below: compare the two, then save \
+                 again to replace that change.",
+            ))
         }
         _ => one(problem),
     })

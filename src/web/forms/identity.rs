@@ -43,9 +43,10 @@ fn apply(act: &mut Act, handle: &Handle, form: &Form) -> Result<IdentityReceipt>
         deed @ ("add-key" | "replace-key") => {
             act.add_key(handle, AddKey { public_key: form.required("public_key")?, replace: deed == "replace-key" })
         }
-        deed @ ("revoke" | "stolen") => {
-            act.revoke_key(handle, RevokeKey { key: form.required("key")?, stolen: deed == "stolen", since: None })
-        }
+        deed @ ("revoke" | "stolen") => act.revoke_key(
+            handle,
+            RevokeKey { key: form.required("key")?, stolen: deed == "stolen", since: form.optional("since")? },
+        ),
         deed @ ("suspend" | "reinstate") => {
             act.suspend(handle, Suspend { suspended: deed == "suspend", reason: form.required("reason")? })
         }

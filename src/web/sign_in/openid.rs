@@ -132,6 +132,7 @@ fn failed(error: impl std::error::Error + Send + Sync + 'static) -> Problem {
     tracing::warn!("single sign-on failed: {:#}", anyhow::Error::new(error));
     Problem::new(
         502,
-        "The sign-on provider gave no answer that the board could accept. Try again. If it goes on, tell an admin: the board's log has the cause.",
+        "The sign-on provider gave no answer that the board could accept. Try again. If it goes on, tell an admin: \
+         the board's log has the cause.",
     )
 }
