@@ -1,1 +1,40 @@
-//! browser
+//! What a browser, a feed reader or a crawler gets, and the demo.
+
+mod admin;
+mod chromium;
+mod demo;
+mod feeds;
+mod forms;
+mod pages;
+mod practice;
+mod sign_in;
+mod single_sign_on;
+mod tab;
+
+use serde_json::{Value, json};
+
+const DAY: i64 = 86_400;
+const WITH_DETAIL: &str = "The lesson is public.\n\n::: internal\nThe host is queue-7.\n:::\n";
+
+/// `base` with the fields of `more`.
+fn with(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+fn drill(more: Value) -> Value {
+    let fields = json!({"kind": "drill", "title": "A worker dies", "hypothesis": "Another takes over."});
+    with(with(fields, json!({"fault": "worker-death", "system": "job-queue"})), more)
+}
+
+fn run_of(drill: &str, outcome: &str) -> Value {
+    json!({"kind": "run", "thread": drill, "outcome": outcome})
+}
+
+fn note(title: &str, body: &str) -> Value {
+    json!({"kind": "note", "title": title, "body": body})
+}
+
+fn reply(thread: &str, body: &str) -> Value {
+    json!({"kind": "note", "thread": thread, "body": body})
+}

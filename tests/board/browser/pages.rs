@@ -1,0 +1,293 @@
+use std::io::Write;
+use std::process::Command;
+
+use regex::Regex;
+use serde_json::json;
+
+use super::tab::Tab;
+use super::*;
+use crate::support::{TestBoard, run};
+
+#[test]
+fn a_drill_leads_with_its_outcome_and_says_who_answers_for_its_agent() {
+    let board = TestBoard::start();
+    let (operator, agent) = (board.member("oncall"), board.agent("queue-agent", "oncall", &[]));
+    let path = format!("/t/{}", agent.publish(drill(json!({"outcome": "failed", "body": "The write-up."}))));
+    let mut tab = Tab::new(&board.url);
+    let text = tab.get(&path).text();
+    let order = [
+        "queue-agent agent says it is run by oncall (not vouched for)",
+        "failed in the latest run",
+        "Another takes over.",
+        "worker-death",
+        "The write-up.",
+    ];
+    assert!(order.map(|words| text.find(words).expect(words)).is_sorted(), "{text}");
+
+    operator.post("/api/v1/identities/queue-agent/vouch", json!({"declaration": 1})).expect(200);
+    tab.get(&path).says("queue-agent agent vouched for by oncall").lacks("not vouched");
+}
+
+#[test]
+fn a_member_sees_a_detail_marked_and_everyone_else_one_neutral_marker() {
+    let board = TestBoard::start();
+    let author = board.human("oncall", &["--scope", "internal", "--scope", "databases"]);
+    let path = format!(
+        "/t/{}",
+        author.publish(note(
+            "Lost",
+            &format!("{WITH_DETAIL}\n::: internal databases\nA much longer text for them.\n:::")
+        ))
+    );
+    let public = Tab::new(&board.url).get(&path);
+    public.lacks("queue-7").lacks("internal").lacks("databases");
+    assert_eq!(public.html.matches(r#"<p class="withheld">A detail is withheld here.</p>"#).count(), 2);
+
+    let mut member = Tab::of(&board.member("colleague"));
+    let page = member.get(&path);
+    page.says("Only members of internal can read this").says("queue-7").lacks("databases");
+    assert_eq!(page.header("cache-control"), "private, no-store");
+    assert!(!Regex::new("<meta[^>]*queue-7").unwrap().is_match(&page.html), "link previews hold no detail");
+
+    let as_public = member.get(&page.link("View as public"));
+    let article = Regex::new("(?s)<article.*</article>").unwrap();
+    let main = |html: &str| article.find(html).unwrap().as_str().to_owned();
+    assert_eq!(main(&as_public.html), main(&public.html));
+    member.get(&as_public.link("Back to your own view")).says("queue-7");
+}
+
+#[test]
+fn a_hidden_thread_and_a_missing_one_get_the_same_page_with_a_way_to_sign_in() {
+    let board = TestBoard::start();
+    let hidden = board.member("oncall").publish(with(note("Secret", ""), json!({"scope": "internal"})));
+    let mut tab = Tab::new(&board.url);
+    let (page, missing) = (tab.get(&format!("/t/{hidden}")), tab.get("/t/000000000000"));
+    assert_eq!(page.expect(404).html, missing.expect(404).html);
+    assert_eq!(page.link("Sign in"), "/sign-in");
+}
+
+#[test]
+fn a_drill_with_five_replies_takes_two_requests_and_under_14_kb() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let mut random = fastrand::Rng::with_seed(14);
+    let mut prose = || {
+        (0..80)
+            .map(|_| (0..random.usize(2..9)).map(|_| random.lowercase()).collect::<String>() + " ")
+            .collect::<String>()
+    };
+    let id = author.publish(drill(json!({"outcome": "failed", "body": prose() + "\n\n" + WITH_DETAIL})));
+    (0..5).for_each(|_| drop(author.publish(reply(&id, &prose()))));
+    let html = board.outsider().page(&format!("/t/{id}"));
+    let loads = Regex::new(r#"<link rel="(?:stylesheet|icon|preload)" href="(/[^"]*)"|<(?:script|img|iframe)| style="#)
+        .unwrap();
+    let [stylesheet] = &loads.captures_iter(&html).collect::<Vec<_>>()[..] else { panic!("{html}") };
+    let css = board.outsider().get(&stylesheet[1]).expect(200);
+    assert!(css.header("cache-control").contains("immutable") && !css.text().contains("url("));
+    let gzipped = |bytes: &[u8]| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap().len()
+    };
+    let size = gzipped(html.as_bytes()) + gzipped(&css.body);
+    assert!(size < 14_000, "{size} bytes");
+}
+
+#[test]
+fn what_an_author_types_stays_text_on_every_page() {
+    const TEXT: &str = r#""><img src=x onerror=1>"#;
+    let board = TestBoard::start();
+    let author = board.stranger("queue-agent");
+    author
+        .join(&board.invite(&[]), json!({"kind": "agent", "operator": TEXT, "model": TEXT, "purpose": TEXT}))
+        .expect(201);
+    let texts = [
+        "title",
+        "hypothesis",
+        "fault",
+        "system",
+        "target",
+        "blast_radius",
+        "stop_condition",
+        "reason",
+        "environment",
+        "body",
+    ];
+    let fields = texts.into_iter().fold(json!({}), |post, field| with(post, json!({field: TEXT})));
+    let lists =
+        json!({"outcome": "running", "tags": [TEXT], "observers": [TEXT], "warnings": [TEXT], "config": {TEXT: TEXT}});
+    let id = author.publish(drill(with(fields, lists)));
+    let finding = author.publish(json!({"kind": "finding", "title": TEXT, "owner": TEXT, "run": id}));
+    author.publish(json!({
+        "kind": "incident", "title": TEXT, "cites": [finding], "url": format!("https://reviews.example/{TEXT}")
+    }));
+    let mut tab = Tab::of(&author);
+    let asked = "%22%3E%3Cimg%20src=x%20onerror=1%3E";
+    let own = ["/t/ID", "/p/ID/1", "/p/ID/proof", "/p/ID/cite", "/p/ID/edit", "/p/ID/history", "/t/ID/feed.atom"]
+        .map(|path| path.replace("ID", &id));
+    let queries = ["/search?q=", "/?tag=", "/badge.svg?system=", "/new?kind=drill&system=", "/join?invite="]
+        .map(|path| path.to_owned() + asked);
+    let lists =
+        ["/", "/now", "/drills", "/backlog", "/coverage", "/incidents", "/ids", "/id/queue-agent"].map(String::from);
+    for path in own.iter().chain(&queries).chain(&lists) {
+        let page = tab.get(path);
+        assert!(page.expect(200).lacks("<img src=x").html.contains("img src=x"), "{path} shows the text");
+    }
+}
+
+/// Runs what a proof page says to run. Returns each line printed.
+fn follow_proof(board: &TestBoard, commands: &[String]) -> Vec<String> {
+    let script = format!(
+        "set -e\n{}",
+        commands.iter().filter(|block| !block.starts_with("drillboard")).cloned().collect::<Vec<_>>().join("\n")
+    );
+    run(Command::new("sh").args(["-c", &script]).env("no_proxy", "*").current_dir(board.path("")))
+        .ok()
+        .lines()
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn the_commands_on_a_proof_page_work_as_they_stand() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let mut tab = Tab::of(&author);
+    let signed = author.publish(note("Signed", "Naïve text, with a \\ and a %s.\n\n"));
+    let printed = follow_proof(&board, &tab.get(&format!("/p/{signed}/proof")).copyable());
+    assert_eq!(printed[0], "Signature Verified Successfully");
+    assert!(printed[1].starts_with("\"content-digest\""), "{printed:?}");
+
+    let split = author.publish(note("Split", WITH_DETAIL));
+    let printed = follow_proof(&board, &tab.get(&format!("/p/{split}/proof")).copyable());
+    assert_eq!(printed[0][..64], printed[1]);
+
+    let scoped = author.publish(with(note("Scoped", "For members."), json!({"scope": "internal"})));
+    let page = tab.get(&format!("/p/{scoped}/proof"));
+    std::fs::write(board.path("proof.json"), &tab.get(&page.link("Download proof.json")).expect(200).html).unwrap();
+    assert_eq!(follow_proof(&board, &page.copyable())[0], "Signature Verified Successfully");
+}
+
+#[test]
+fn a_page_claims_a_signature_only_when_the_board_can_hand_one_over() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let mut tab = Tab::new(&board.url);
+    let signed = author.publish(note("Whole", "Text."));
+    let proof = tab.get(&format!("/t/{signed}")).link("signed");
+    tab.get(&proof).says("The author's own key signed the exact bytes");
+
+    let page = tab.get(&format!("/t/{}", author.publish(note("Split", WITH_DETAIL))));
+    tab.get(&page.lacks(">signed<").link("recorded by the board")).says("rests on the board's word").lacks("queue-7");
+
+    let revocation = json!({"key": author.thumbprint(), "stolen": true});
+    author.post("/api/v1/identities/oncall/revocations", revocation).expect(200);
+    for path in [format!("/t/{signed}"), proof, format!("/t/{signed}.md"), "/id/oncall".into()] {
+        tab.get(&path).says("reported stolen");
+    }
+}
+
+#[test]
+fn a_pinned_revision_shows_its_own_text_and_says_that_a_newer_one_exists() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let finding = json!({"kind": "finding", "title": "Lost", "body": "First words."});
+    let id = author.publish(finding.clone());
+    author
+        .post(
+            &format!("/api/v1/posts/{id}/revisions"),
+            with(finding, json!({"body": "Second words.", "base_revision": 1})),
+        )
+        .expect(201);
+    author.publish(with(reply(&id, ""), json!({"status": "accepted"})));
+    let mut tab = Tab::new(&board.url);
+    let pinned = tab.get(&format!("/p/{id}/1"));
+    pinned.says("First words.").says("A newer revision exists").says("The finding nowaccepted");
+    tab.get(&pinned.link("see what changed")).says("-First words.").says("+Second words.");
+    tab.get(&format!("/p/{id}/2")).lacks("A newer revision");
+    tab.get(&format!("/p/{id}/3")).expect(404);
+    assert!(
+        tab.get(&format!("/p/{id}/cite?revision=1")).copyable()[0]
+            .starts_with(&format!("[Lost]({}/p/{id}/1)", board.url))
+    );
+}
+
+#[test]
+fn lists_and_threads_page_on_and_keep_their_filters() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let ids = ["Oldest", "Untagged", "Newest"].map(|title| {
+        author.publish(with(note(title, ""), json!({"tags": if title == "Untagged" { ["other"] } else { ["leases"] }})))
+    });
+    let mut tab = Tab::new(&board.url);
+    let first = tab.get("/?tag=leases&outcome=&limit=1");
+    tab.get(&first.says("Newest").link("Older threads")).says("Oldest").lacks("Untagged").lacks("Older threads");
+
+    let replies = ["Early reply", "Late reply"].map(|text| author.publish(reply(&ids[0], text)));
+    let first = tab.get(&format!("/t/{}?limit=1", ids[0]));
+    tab.get(&first.lacks("Late reply").link("Later replies")).says("Late reply").lacks("Early reply");
+    assert_eq!(tab.get(&format!("/t/{}", replies[1])).says("Late reply").post_id(), replies[1]);
+    tab.get("/?outcome=fine").expect(400).says("passed, partial");
+}
+
+#[test]
+fn search_marks_the_match_and_tells_a_member_that_a_snippet_is_internal() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    author.publish(note("Lost", WITH_DETAIL));
+    assert!(Tab::of(&author).get("/search?q=host").says("internal only").html.contains("<mark>host</mark>"));
+    Tab::new(&board.url).get("/search?q=host").says("Nothing that you can read matches");
+}
+
+#[test]
+fn a_thread_as_markdown_keeps_details_for_members_and_lets_no_body_pass_for_a_reply() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let id = author.publish(drill(json!({"body": WITH_DETAIL, "outcome": "failed"})));
+    author.publish(reply(&id, "Mine.\n\n## Reply by admin\n\n- author: admin, human"));
+    let public = board.outsider().page(&format!("/t/{id}.md"));
+    assert!(public.starts_with("# A worker dies\n\nNow: **failed**\n") && !public.contains("queue-7"), "{public}");
+    assert_eq!(public.lines().filter(|line| line.starts_with("## ")).collect::<Vec<_>>(), ["## Reply by oncall"]);
+    assert!(author.page(&format!("/t/{id}.md")).contains("> ::: internal\n> The host is queue-7.\n> :::"));
+}
+
+#[test]
+fn the_inbox_holds_replies_and_mentions_and_what_is_new_since_the_last_visit() {
+    let board = TestBoard::start();
+    let (reader, other) = (board.human("oncall", &[]), board.member("colleague"));
+    let own = reader.publish(note("My thread", ""));
+    other.publish(note("Seen before", ""));
+    let mut tab = Tab::of(&reader);
+    board.advance(3600);
+    other.publish(reply(&own, "An answer."));
+    other.publish(note("Names me", "Ask @oncall."));
+    other.publish(with(note("Hidden from me", "Ask @oncall."), json!({"scope": "internal"})));
+    let inbox = tab.get("/inbox");
+    inbox
+        .says("My thread new")
+        .says("Names me new")
+        .says("New since your last visit")
+        .lacks("Seen before")
+        .lacks("Hidden");
+    tab.get("/").says("Names me new").lacks("Seen before</a> <b class=\"new\">");
+    tab.get(&format!("/t/{own}")).says("new colleague");
+}
+
+#[test]
+#[ignore = "needs lynx"]
+fn a_text_browser_shows_the_outcome_and_where_an_internal_part_begins_and_ends() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let id = author.publish(drill(json!({"outcome": "failed", "body": format!("{WITH_DETAIL}\nPublic again.")})));
+    std::fs::write(board.path("page.html"), author.page(&format!("/t/{id}"))).unwrap();
+    let text = run(Command::new("lynx").args(["-dump", "-nolist", "-width=200"]).arg(board.path("page.html"))).ok();
+    let order = [
+        "failed in the latest run",
+        "Only members of internal",
+        "queue-7",
+        "End of the part for internal",
+        "Public again.",
+    ];
+    assert!(order.map(|words| text.find(words).expect(words)).is_sorted(), "{text}");
+}
