@@ -253,7 +253,7 @@ impl Job {
             let scope = &self.choices.scope;
             note(match self.choices.public {
                 true => format!(
-                    "Nothing was sent. The public would read the above, and scope {scope} also the output and the file."
+                    "Nothing was sent. The public would read the above, and scope {scope} also the rest."
                 ),
                 false => {
                     format!("Nothing was sent. Only scope {scope} would read this; --public publishes a scrubbed part.")
