@@ -6,7 +6,7 @@ use super::Spooling;
 use super::arguments::{Common, post_id};
 use super::draft::Source;
 use super::output::{note, one_line, say, warn};
-use crate::client::{API, Client, Delivery, Patience, Submission, describe, is_transient};
+use crate::client::{API, Client, Delivery, Patience, describe, is_transient};
 use crate::clock;
 use crate::model::{DetailId, DetailView, FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope, Timestamp};
 
