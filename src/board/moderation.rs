@@ -47,6 +47,9 @@ impl Act<'_, '_> {
             return Err(Problem::conflict("You could not undo suspending yourself. Ask another admin."));
         }
         self.check_reason(&request.reason, &Scope::public())?;
+        if request.suspended {
+            self.writer.end_passes_of(handle)?;
+        }
         self.record_about(Action::Suspend, handle, &request)
     }
 

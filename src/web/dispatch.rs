@@ -26,6 +26,7 @@ const SLOW_REQUESTS: usize = 256;
 const BODY_BUDGET: usize = 128 * 1024 * 1024;
 /// A body has this long, and a second more for each `SLOWEST_BYTES_A_SECOND` that have come.
 const BODY_TIME: Duration = Duration::from_secs(10);
+const DRAIN_TIME: Duration = Duration::from_secs(1);
 const SLOWEST_BYTES_A_SECOND: usize = 16 * 1024;
 
 static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
@@ -135,15 +136,18 @@ impl Site {
             return Err(Problem::new(415, "Send the body as it is, with no Content-Encoding."));
         }
         let too_large = || {
+            let (most, file) = (limit / 1024, self.board.settings.max_file_bytes / 1024);
             Problem::new(
                 413,
-                format!("This request may have {} KiB at most. Send less, or attach it as files.", limit / 1024),
+                format!("This request may have {most} KiB at most. Long text goes in a file, of up to {file} KiB."),
             )
         };
-        if header(header::CONTENT_LENGTH)
-            .and_then(|length| length.parse::<usize>().ok())
-            .is_some_and(|length| length > limit)
-        {
+        let declared = header(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok());
+        if declared.is_some_and(|length| length > limit) {
+            // A client that is still sending would see a reset instead of the reason.
+            let _ =
+                tokio::time::timeout(DRAIN_TIME, payload.take_while(|chunk| std::future::ready(chunk.is_ok())).count())
+                    .await;
             return Err(too_large());
         }
         let (mut body, mut memory, started) =

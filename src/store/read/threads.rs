@@ -13,6 +13,11 @@ struct Reply {
     repeats: Option<(Verdict, Timestamp)>,
 }
 
+/// How many repeats come first. One alone is not worth folding.
+fn fold_length<'a>(replies: impl Iterator<Item = &'a Reply>) -> usize {
+    Some(replies.take_while(|reply| reply.repeats.is_some()).count()).filter(|length| *length > 1).unwrap_or(0)
+}
+
 impl Snapshot<'_> {
     /// Folds repeated outcomes only when `filter.repeats` is false.
     pub fn thread(&self, id: &PostId, filter: &Filter, source: Source) -> Result<ThreadView> {
@@ -22,12 +27,17 @@ impl Snapshot<'_> {
             reply.map(|reply| reply.seq).ok_or_else(bad_cursor)
         })?;
         let replies = self.replies(&first, filter.repeats == Some(false))?;
-        let mut rest = &replies[replies.partition_point(|reply| reply.seq < start)..];
+        let (earlier, from_start) = replies.split_at(replies.partition_point(|reply| reply.seq < start));
+        // A fold goes on the page of the reply that follows it.
+        let leading_fold = match from_start.first() {
+            Some(Reply { repeats: None, .. }) => fold_length(earlier.iter().rev()),
+            _ => 0,
+        };
+        let mut rest = &replies[earlier.len() - leading_fold..];
         let (mut items, mut folds) = (Vec::new(), Vec::new());
         while !rest.is_empty() && items.len() < filter.page_size() {
-            let folded = rest.iter().take_while(|reply| reply.repeats.is_some() && reply.seq != start).count();
-            // The latest run is never marked as a repeat, so a reply follows every fold. One run alone is not folded.
-            let (folded, shown) = rest.split_at(if folded > 1 { folded } else { 0 });
+            // The latest run is never marked as a repeat, so a reply follows every fold.
+            let (folded, shown) = rest.split_at(if rest[0].seq == start { 0 } else { fold_length(rest.iter()) });
             let view = self.view(&self.db.post_at(shown[0].seq)?, &first, None, source)?;
             folds.extend(self.fold(folded, &view.id)?);
             items.push(view);
@@ -38,7 +48,11 @@ impl Snapshot<'_> {
         Ok(ThreadView {
             id: first.id.clone(),
             items,
-            next: rest.first().map(|reply| self.db.post_at(reply.seq)).transpose()?.map(|reply| reply.id.to_string()),
+            next: rest
+                .get(fold_length(rest.iter()))
+                .map(|reply| self.db.post_at(reply.seq))
+                .transpose()?
+                .map(|reply| reply.id.to_string()),
             folds,
             replies: replies.len() as u32,
             pinned: first.pinned,

@@ -2,6 +2,7 @@
 
 mod caching;
 mod crashes;
+mod layout;
 mod openapi;
 mod serving;
 mod webhooks;

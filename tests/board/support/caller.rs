@@ -47,7 +47,7 @@ impl Caller {
     pub(super) fn new(url: &str, clock: PathBuf, handle: &str, key: Option<SigningKey>) -> Self {
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
         // No pool: an idle connection would outlive a restart, or hold up a graceful stop.
-        let agent = config.max_idle_connections(0).timeout_global(Some(super::PATIENCE)).build().new_agent();
+        let agent = config.max_idle_connections(0).timeout_recv_response(Some(super::PATIENCE)).build().new_agent();
         Self { handle: handle.into(), url: url.into(), public_url: url.into(), key, clock, agent }
     }
 

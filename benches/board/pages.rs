@@ -1,0 +1,74 @@
+//! One thread page, beside nginx serving the same bytes and Fossil serving a thread as long.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::http::Connection;
+use crate::peers::Fossil;
+use crate::process::{Server, output};
+use crate::seed::Board;
+
+const ROUNDS: usize = 5;
+
+/// A query string that is never repeated, so that the page cache never has it.
+const UNCACHED: &str = "n = os.time() % 100000 * 10000000\nrequest = function() n = n + 1; return wrk.format(nil, wrk.path .. '?n=' .. n) end";
+
+struct Round {
+    cpu_microseconds: f64,
+    rate: f64,
+    p99: String,
+}
+
+pub fn compare(server: &Server, board: &Board, cookie: &str, nginx: &Server, fossil: &Fossil) -> Result<()> {
+    let (thread, cookie, script) =
+        (format!("/t/{}", board.typical), format!("Cookie: {cookie}"), board.data.join("uncached.lua"));
+    std::fs::write(&script, UNCACHED)?;
+    let script = script.to_string_lossy();
+    let cases: [(_, _, &str, &[&str]); 5] = [
+        ("nginx, the same bytes", nginx, "/page.html", &[]),
+        ("Fossil, 21 posts", &fossil.server, &fossil.thread, &[]),
+        ("public", server, &thread, &[]),
+        ("signed-in member", server, &thread, &["--header", &cookie]),
+        ("public, not cached", server, &thread, &["--script", &script]),
+    ];
+    let mut rounds: [Vec<Round>; 5] = Default::default();
+    for _ in 0..ROUNDS {
+        for ((_, server, path, options), rounds) in cases.iter().zip(&mut rounds) {
+            rounds.push(load(server, path, options)?);
+        }
+    }
+    let medians = rounds.map(|mut rounds| {
+        rounds.sort_by(|a, b| a.cpu_microseconds.total_cmp(&b.cpu_microseconds));
+        rounds.swap_remove(ROUNDS / 2)
+    });
+    let size = Connection::open(&server.address)?.page(&thread, "")?.len();
+    println!(
+        "\n| thread page, {size} bytes | CPU a request | requests a second | p99 | of nginx | times Fossil |\n|---|--:|--:|--:|--:|--:|"
+    );
+    for ((name, ..), Round { cpu_microseconds: cpu, rate, p99 }) in cases.iter().zip(&medians) {
+        let [of_nginx, times_fossil] = [0, 1].map(|peer| medians[peer].cpu_microseconds / cpu);
+        println!("| {name} | {cpu:.1} µs | {rate:.0} | {p99} | {of_nginx:.2} | {times_fossil:.0} |");
+    }
+    Ok(())
+}
+
+/// Two seconds of `wrk`, with the server on one core and the load on another.
+fn load(server: &Server, path: &str, options: &[&str]) -> Result<Round> {
+    server.pin("0")?;
+    let before = server.cpu()?;
+    let mut wrk = Command::new("taskset");
+    wrk.args(["--cpu-list", "1", "wrk", "--threads", "1", "--connections", "16", "--duration", "2s", "--latency"]);
+    let report = output(wrk.args(options).arg(format!("http://{}{path}", server.address)))?;
+    // A forking server counts a child's time only once it has waited for it.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    Connection::open(&server.address)?.page(path, "")?;
+    let cpu = server.cpu()? - before;
+    server.pin(&format!("0-{}", std::thread::available_parallelism()?.get() - 1))?;
+    ensure!(!report.contains("Non-2xx"), "{report}");
+    let word =
+        |line_with: &str, index| report.lines().find(|line| line.contains(line_with))?.split_whitespace().nth(index);
+    let requests: f64 = word("requests in", 0).context("wrk counted nothing")?.parse()?;
+    let rate = word("Requests/sec", 1).context("wrk gave no rate")?.parse()?;
+    Ok(Round { cpu_microseconds: cpu.as_secs_f64() * 1e6 / requests, rate, p99: word(" 99%", 1).unwrap_or("").into() })
+}

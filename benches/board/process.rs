@@ -1,0 +1,122 @@
+//! A server under measurement: its CPU time and memory, from `/proc`.
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+
+/// The unit of `/proc/PID/stat`.
+const TICK: Duration = Duration::from_millis(10);
+
+pub struct Server {
+    pub address: String,
+    child: Child,
+}
+
+pub fn drillboard() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_drillboard"))
+}
+
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}; is it installed?"))?;
+    ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+pub fn free_address() -> Result<String> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string())
+}
+
+impl Server {
+    pub fn start(command: &mut Command, address: String) -> Result<Self> {
+        let child = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .with_context(|| format!("cannot run {command:?}"))?;
+        let server = Self { address, child };
+        for _ in 0..10_000 {
+            if TcpStream::connect(&server.address).is_ok() {
+                return Ok(server);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        bail!("{command:?} did not start")
+    }
+
+    pub fn drillboard(data: &Path) -> Result<Self> {
+        let address = free_address()?;
+        Self::start(
+            drillboard().args(["serve", "--rate-limit", "0", "--listen", &address, "--data"]).arg(data),
+            address,
+        )
+    }
+
+    /// `cores` as `taskset` reads them.
+    pub fn pin(&self, cores: &str) -> Result<()> {
+        output(Command::new("taskset").args([
+            "--all-tasks",
+            "--pid",
+            "--cpu-list",
+            cores,
+            &self.child.id().to_string(),
+        ]))
+        .map(drop)
+    }
+
+    /// User and system time, with that of the children that it has waited for.
+    pub fn cpu(&self) -> Result<Duration> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let fields = stat.rsplit(") ").next().context("no stat")?.split(' ').skip(11).take(4);
+        Ok(TICK * fields.map(str::parse::<u32>).sum::<Result<u32, _>>()?)
+    }
+
+    pub fn memory(&self) -> Result<String> {
+        let (all, own) = (megabytes(self.child.id(), "VmRSS:"), megabytes(self.child.id(), "RssAnon:"));
+        Ok(format!("{all:.0} MB resident, {own:.0} MB of it not mapped from files"))
+    }
+
+    pub fn sample_memory(&self) -> Sampler {
+        let (pid, (stop, stopped)) = (self.child.id(), channel());
+        let thread = std::thread::spawn(move || {
+            let mut peak = 0.0;
+            while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
+                peak = megabytes(pid, "RssAnon:").max(peak);
+            }
+            peak
+        });
+        Sampler { stop, thread }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Sampler {
+    stop: Sender<()>,
+    thread: JoinHandle<f64>,
+}
+
+impl Sampler {
+    pub fn peak_megabytes(self) -> f64 {
+        drop(self.stop);
+        self.thread.join().unwrap_or(f64::NAN)
+    }
+}
+
+fn megabytes(pid: u32, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    kibibytes.unwrap_or(f64::NAN) * 1024.0 / 1e6
+}
