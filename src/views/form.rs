@@ -98,6 +98,10 @@ impl Form {
     /// A line that offers some values and takes any.
     pub fn suggesting(&self, field: Field, suggestions: &[&str]) -> Markup {
         let name = field.0;
+        // A browser would drop the line breaks of a value that came by the API.
+        if self.get(name).contains('\n') {
+            return self.lines(field, 3);
+        }
         let list = (!suggestions.is_empty()).then(|| format!("{name}-suggestions"));
         self.labelled(field, |described, invalid| html! {
             input type="text" id=(name) name=(name) value=(self.get(name)) list=[&list]

@@ -113,7 +113,7 @@ impl Frame<'_> {
                 (self.head(&head))
                 body {
                     header.masthead {
-                        a.skip href="#content" { "Skip to the content" }
+                        a.skip href="#content" { "Skip to the content" } " "
                         (self.navigation(&head))
                         @if self.as_public {
                             p.as-public {

@@ -7,7 +7,7 @@ use super::parts::*;
 use super::{Frame, Head, threads};
 use crate::model::*;
 
-pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>) -> Markup {
+pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>, replies: &[PostRef]) -> Markup {
     let Author { handle, declaration, .. } = &identity.author;
     let (path, feed) = (format!("/id/{handle}"), format!("/feed.atom?author={handle}"));
     let description = format!("{handle} is declared as {} on {}.", kind_words(declaration.kind), frame.board);
@@ -43,6 +43,7 @@ pub fn page(frame: &Frame, identity: &Identity, started: &Page<ThreadSummary>) -
             } @else {
                 (threads::list(frame, &started.items))
             }
+            @if !replies.is_empty() { h2.section { "Latest runs and replies" } (threads::posts(frame, replies)) }
             ul.links.actions {
                 @if started.next.is_some() { li { a href={ "/?author=" (handle) } { "All threads" } } " " }
                 li { a href=(feed) { "Feed" } } " "
@@ -78,7 +79,11 @@ fn standing(identity: &Identity) -> Markup {
             (IdentityKind::Agent, _) => { "An agent that " (operator(&identity.author)) "." }
             (IdentityKind::Human, Some(provider)) => {
                 "A person who came by single sign-on. This identity rests on the provider, " bdi { (provider) }
-                ", not on a key of their own."
+                @if identity.keys.is_empty() {
+                    ", not on a key of their own."
+                } @else {
+                    ". An admin gave it a key too."
+                }
             }
             (IdentityKind::Human, None) => "A person, by their own declaration.",
         }

@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::address::in_thread;
 use super::parts::*;
 use super::{Frame, Head, threads};
 use crate::model::*;
@@ -17,20 +16,7 @@ pub fn page(frame: &Frame, for_me: &Page<PostRef>, moved: &[ThreadSummary]) -> M
                 " to hear when they do."
             }
         } @else {
-            ul.rows {
-                @for post in &for_me.items {
-                    li {
-                        p.margin { span.kind { (post.kind) } }
-                        div {
-                            p.title {
-                                a href=(in_thread(&post.thread, &post.id)) { (post.title) } (scope_mark(&post.scope))
-                                @if frame.is_new(post.created_at) { " " b.new { "new" } }
-                            }
-                            p.byline { (author(&post.author)) " · " (Moment(post.created_at)) }
-                        }
-                    }
-                }
-            }
+            (threads::posts(frame, &for_me.items))
         }
         (more(frame, for_me.next.as_deref(), "Older replies and mentions"))
         @if let Some(visit) = frame.last_visit {

@@ -24,7 +24,7 @@ pub fn page(frame: &Frame, changes: &Page<Change>, _: &Filter) -> Markup {
                             @if let Some(post) = change.post.as_ref().or(change.thread.as_ref()) {
                                 " · " a href={ "/p/" (post) } { "the post" }
                             } @else if let Some(subject) = &change.subject {
-                                " · " (identity_link(subject))
+                                " · " a href={ "/id/" (subject) } { "the identity" }
                             }
                         }
                     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::address::encoded;
+use super::address::{encoded, in_thread};
 use super::parts::*;
 use super::{Frame, Head, facts, filters};
 use crate::model::*;
@@ -66,6 +66,26 @@ pub fn list(frame: &Frame, threads: &[ThreadSummary]) -> Markup {
                             @if let Some(fault) = &thread.fault { " " (label_link("fault", fault)) }
                             (facts::tags(&thread.tags))
                         }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Single posts, each linked to its place in its thread.
+pub fn posts(frame: &Frame, posts: &[PostRef]) -> Markup {
+    html! {
+        ul.rows {
+            @for post in posts {
+                li {
+                    p.margin { span.kind { (post.kind) } }
+                    div {
+                        p.title {
+                            a href=(in_thread(&post.thread, &post.id)) { (post.title) } (scope_mark(&post.scope))
+                            @if frame.is_new(post.created_at) { " " b.new { "new" } }
+                        }
+                        p.byline { (author(&post.author)) " · " (Moment(post.created_at)) }
                     }
                 }
             }

@@ -40,9 +40,10 @@ fn apply(act: &mut Act, handle: &Handle, form: &Form) -> Result<IdentityReceipt>
         deed @ ("vouch" | "retract") => {
             act.vouch(handle, Vouch { declaration: form.required("declaration")?, retract: deed == "retract" })
         }
-        deed @ ("add-key" | "replace-key") => {
-            act.add_key(handle, AddKey { public_key: form.required("public_key")?, replace: deed == "replace-key" })
-        }
+        deed @ ("add-key" | "replace-key") => act.add_key_in_browser(
+            handle,
+            AddKey { public_key: form.required("public_key")?, replace: deed == "replace-key" },
+        ),
         deed @ ("revoke" | "stolen") => act.revoke_key(
             handle,
             RevokeKey { key: form.required("key")?, stolen: deed == "stolen", since: form.optional("since")? },

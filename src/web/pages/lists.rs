@@ -1,12 +1,13 @@
 //! The front page, search, identities, the moderation log and the inbox.
 
 use crate::model::*;
+use crate::store::{Snapshot, Source};
 use crate::views;
 use crate::web::route::Rests;
 use crate::web::{Reply, Request, Route};
 
-/// On an identity's page, before the link to all of them.
-const RECENT_THREADS: u32 = 20;
+/// How many threads and posts an identity's page looks at.
+const RECENT: u32 = 20;
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -23,7 +24,7 @@ impl Request {
     /// A page that shows one read, narrowed by the query string.
     pub(super) fn list<T>(
         &self,
-        read: fn(&crate::store::Snapshot, &Filter) -> Result<T>,
+        read: fn(&Snapshot, &Filter) -> Result<T>,
         view: fn(&views::Frame, &T, &Filter) -> views::Markup,
     ) -> Result<Reply> {
         let filter = self.query()?;
@@ -43,8 +44,10 @@ fn search(request: &Request) -> Result<Reply> {
 fn identity(request: &Request) -> Result<Reply> {
     let handle: Handle = request.parameter("handle")?;
     request.page(|snapshot, frame| {
-        let filter = Filter { author: Some(handle.clone()), limit: Some(RECENT_THREADS), ..Filter::default() };
-        Ok(views::identity::page(frame, &snapshot.identity(&handle)?, &snapshot.threads(&filter)?))
+        let filter = Filter { author: Some(handle.clone()), limit: Some(RECENT), ..Filter::default() };
+        let latest = snapshot.latest_posts(&filter, Source::Html)?.items.into_iter();
+        let replies: Vec<_> = latest.map(|(link, _)| link).filter(|link| link.id != link.thread).collect();
+        Ok(views::identity::page(frame, &snapshot.identity(&handle)?, &snapshot.threads(&filter)?, &replies))
     })
 }
 

@@ -272,6 +272,7 @@ fn the_inbox_holds_replies_and_mentions_and_what_is_new_since_the_last_visit() {
         .lacks("Hidden");
     tab.get("/").says("Names me new").lacks("Seen before</a> <b class=\"new\">");
     tab.get(&format!("/t/{own}")).says("new colleague");
+    tab.get("/id/colleague").says("Latest runs and repliesnoteMy thread").lacks("Hidden");
 }
 
 #[test]

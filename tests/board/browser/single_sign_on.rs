@@ -65,6 +65,8 @@ fn a_colleague_without_a_key_joins_and_their_scopes_follow_their_groups() {
     tab.get("/id/on-call").says("rests on the provider");
     let id = tab.press("/new?kind=note", "Post", &[("title", "For sre"), ("scope", "sre")]).post_id();
     tab.get(&format!("/p/{id}/proof")).says("after single sign-on");
+    let key = board.stranger("on-call").public_pem();
+    tab.press("/id/on-call/manage", "Add this key", &[("public_key", &key)]).expect(403).says("ask an admin");
 
     board.advance(13 * 3600);
     tab.get(&thread).says("Sign in").lacks("queue-7");
