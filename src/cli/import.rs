@@ -252,9 +252,7 @@ impl Job {
         if !self.json {
             let scope = &self.choices.scope;
             note(match self.choices.public {
-                true => format!(
-                    "Nothing was sent. The public would read the above, and scope {scope} also the rest."
-                ),
+                true => format!("Nothing was sent. The public would read the above, and scope {scope} also the rest."),
                 false => {
                     format!("Nothing was sent. Only scope {scope} would read this; --public publishes a scrubbed part.")
                 }

@@ -175,7 +175,8 @@ impl<'c> Loader<'c> {
 fn lasting_tables(db: Db) -> Result<Vec<String>> {
     let sql = "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name";
     let mut tables = db.column::<String>(sql, ())?;
-    tables.retain(|table| !REPLAYED.split(' ').any(|replayed| replayed == table));
+    // Litestream keeps tables of its own, whose names start so.
+    tables.retain(|table| !table.starts_with('_') && !REPLAYED.split(' ').any(|replayed| replayed == table));
     Ok(tables)
 }
 

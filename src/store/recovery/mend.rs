@@ -24,9 +24,7 @@ pub fn mend(db: Db, removals: Vec<Removal>) -> Result<Mended> {
         db.run("UPDATE settings SET value = ? WHERE name = 'log_name'", [&log_name])?;
         // These may have been used up or ended since.
         db.run("UPDATE invites SET uses_left = 0", ())?;
-        if db.exists("SELECT 1 FROM sqlite_schema WHERE name = 'passes'", ())? {
-            db.run("DELETE FROM passes", ())?;
-        }
+        db.run("DELETE FROM passes", ())?;
         let mut made_again = Vec::new();
         for removal in journal::missing_from(db, removals)? {
             if still_applies(db, &removal)? {

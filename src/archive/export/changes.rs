@@ -1,0 +1,96 @@
+//! Which files the entries since the last run can have changed.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Manifest, Record};
+use crate::archive::ledger::Ledger;
+use crate::model::*;
+
+/// What a file's content depends on.
+#[derive(Clone, Copy)]
+pub enum Rests<'a> {
+    /// Its address names its content.
+    OnNothing,
+    OnPost(&'a PostId),
+    /// And on the other threads that it shows something of.
+    OnThread(&'a PostId),
+    /// And on the threads that it lists.
+    OnIdentity(&'a Handle),
+    OnTheLog,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    everything: bool,
+    anything: bool,
+    posts: HashSet<PostId>,
+    threads: HashSet<PostId>,
+    identities: HashSet<Handle>,
+}
+
+impl Changes {
+    pub fn everything() -> Self {
+        Self { everything: true, ..Self::default() }
+    }
+
+    pub fn of(entries: &[Envelope], ledger: &Ledger, earlier: &Manifest) -> Self {
+        let mut changes = Self { anything: !entries.is_empty(), ..Self::default() };
+        let (mut details, mut doubted, mut emptied) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for Envelope { action, author, subject, post, thread, detail, .. } in entries {
+            changes.identities.extend(author.iter().chain(subject).cloned());
+            changes.posts.extend(post.clone());
+            match action {
+                Action::Revise | Action::Withdraw => {
+                    // A run shows which revision of its drill it tested.
+                    let replies = post.as_ref().and_then(|id| ledger.posts.threads.get(id));
+                    changes.posts.extend(replies.into_iter().flatten().cloned());
+                    emptied.extend(thread.as_ref().filter(|_| *action == Action::Withdraw));
+                }
+                Action::ReviseDetail | Action::WithdrawDetail => details.extend(detail.as_ref().map(DetailId::as_str)),
+                Action::Vouch | Action::RevokeKey | Action::AddKey => doubted.extend(subject),
+                _ => {}
+            }
+        }
+        changes.posts.extend(
+            ledger.posts.all.iter().filter(|(_, post)| doubted.contains(&post.author)).map(|(id, _)| id.clone()),
+        );
+        for (file, record) in &earlier.files {
+            match file.split('/').collect::<Vec<_>>()[..] {
+                ["api", _, _, post, "details", detail, _] if details.contains(detail) => {
+                    changes.posts.extend(post.parse().ok())
+                }
+                // Withdrawn words can show two links away, as a drill's system does beside a finding that is cited.
+                ["t", ..] if record.threads.iter().any(|thread| emptied.contains(thread)) => {
+                    changes.threads.extend(record.threads.iter().cloned());
+                }
+                _ => {}
+            }
+        }
+        changes.threads.extend(changes.posts.iter().filter_map(|id| Some(ledger.posts.all.get(id)?.thread.clone())));
+        changes
+    }
+
+    /// For what only a changed post's text tells: whom it links to, and which drills it makes stale.
+    pub fn add_threads(&mut self, threads: BTreeSet<PostId>) {
+        self.threads.extend(threads);
+    }
+
+    pub fn touch(&self, rests: Rests, record: &Record) -> bool {
+        let shows_a_change = || record.threads.iter().any(|thread| self.threads.contains(thread));
+        self.everything
+            || match rests {
+                Rests::OnNothing => false,
+                Rests::OnPost(id) => self.posts.contains(id),
+                Rests::OnThread(id) => self.threads.contains(id) || shows_a_change(),
+                Rests::OnIdentity(handle) => self.identities.contains(handle) || shows_a_change(),
+                Rests::OnTheLog => self.anything,
+            }
+    }
+}
+
+/// The threads of the posts whose ids stand anywhere in `text`.
+pub fn threads_in(text: &[u8], ledger: &Ledger) -> BTreeSet<PostId> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| word.len() == 12);
+    let ids = words.filter_map(|word| str::from_utf8(word).ok()?.parse::<PostId>().ok());
+    ids.filter_map(|id| Some(ledger.posts.all.get(&id)?.thread.clone())).collect()
+}

@@ -1,0 +1,168 @@
+//! The export's folder. It writes only below it, and replaces or removes only files that an export made.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::address::MANIFEST;
+use crate::model::{PostId, to_json};
+use crate::signing::sha256;
+
+const FORMAT: u32 = 1;
+/// Names each file before it is made, so that a run that was cut short leaves none unclaimed. It is also the lock.
+const CLAIMS: &str = ".drillboard-export.claims";
+const SCRATCH: &str = ".drillboard-export.scratch";
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    format: u32,
+    pub board: String,
+    pub log_key: String,
+    pub checkpoint: String,
+    pub files: BTreeMap<String, Record>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub sha256: String,
+    /// The threads that it shows something of.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub threads: BTreeSet<PostId>,
+    /// The addresses that are exported because it links to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+}
+
+impl Manifest {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let manifest: Self = serde_json::from_slice(bytes).with_context(|| format!("{MANIFEST} cannot be read"))?;
+        ensure!(manifest.format == FORMAT, "{MANIFEST} has format {}. Upgrade drillboard", manifest.format);
+        manifest.files.keys().try_for_each(|file| check_name(file))?;
+        Ok(manifest)
+    }
+}
+
+pub struct Folder {
+    root: PathBuf,
+    pub earlier: Option<Manifest>,
+    state: Mutex<State>,
+}
+
+struct State {
+    claims: File,
+    owned: BTreeSet<String>,
+    kept: BTreeMap<String, Record>,
+    written: u64,
+}
+
+impl Folder {
+    pub fn open(root: &Path) -> Result<Self> {
+        fs::create_dir_all(root).with_context(|| format!("cannot make the folder {}", root.display()))?;
+        let path = inside(root, CLAIMS)?;
+        let claims = OpenOptions::new().append(true).create(true).open(&path);
+        let claims = claims.with_context(|| format!("cannot write in {}", root.display()))?;
+        claims.try_lock().with_context(|| format!("another export is writing to {}", root.display()))?;
+        let earlier = present(fs::read(inside(root, MANIFEST)?))?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        let mut owned: BTreeSet<_> = fs::read_to_string(&path)?.lines().map(String::from).collect();
+        owned.extend(earlier.iter().flat_map(|manifest| manifest.files.keys().cloned()));
+        Ok(Self {
+            root: root.into(),
+            earlier,
+            state: State { claims, owned, kept: BTreeMap::new(), written: 0 }.into(),
+        })
+    }
+
+    /// What the last run wrote there, unless it has been changed or removed since.
+    pub fn earlier_file(&self, file: &str) -> Result<Option<(&Record, Vec<u8>)>> {
+        let Some(record) = self.earlier.as_ref().and_then(|manifest| manifest.files.get(file)) else { return Ok(None) };
+        let bytes = present(fs::read(inside(&self.root, file)?))?;
+        Ok(bytes.filter(|bytes| hex::encode(sha256(bytes)) == record.sha256).map(|bytes| (record, bytes)))
+    }
+
+    pub fn keep(&self, file: &str, record: &Record) {
+        self.state.lock().kept.insert(file.into(), record.clone());
+    }
+
+    /// Leaves a file that has these bytes already as it is, so that tools which copy by date copy less.
+    pub fn put(&self, file: &str, bytes: &[u8], record: Record) -> Result<()> {
+        let mut state = self.state.lock();
+        let path = inside(&self.root, file)?;
+        if !state.owned.contains(file) {
+            ensure!(!path.exists(), "{} is not an export's file. Move it, or export to another folder", path.display());
+            state.claims.write_all(format!("{file}\n").as_bytes())?;
+            state.owned.insert(file.into());
+        }
+        if present(fs::read(&path))?.is_none_or(|old| old != bytes) {
+            self.replace(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            state.written += 1;
+        }
+        state.kept.insert(file.into(), Record { sha256: hex::encode(sha256(bytes)), ..record });
+        Ok(())
+    }
+
+    pub fn read(&self, file: &str) -> Result<Vec<u8>> {
+        Ok(fs::read(inside(&self.root, file)?)?)
+    }
+
+    /// Removes what was neither kept nor put. Returns how many files there are, were written, and were removed.
+    pub fn finish(self, board: &str, log_key: &str, checkpoint: &str) -> Result<[u64; 3]> {
+        let mut state = self.state.lock();
+        let mut removed = 0;
+        for file in state.owned.iter().filter(|file| !state.kept.contains_key(*file)) {
+            let path = inside(&self.root, file)?;
+            removed += u64::from(present(fs::remove_file(&path))?.is_some());
+            // A folder that holds anything else stays.
+            let _ = path.ancestors().skip(1).take(file.matches('/').count()).try_for_each(fs::remove_dir);
+        }
+        let files = std::mem::take(&mut state.kept);
+        let count = files.len() as u64;
+        let manifest = Manifest {
+            format: FORMAT,
+            board: board.into(),
+            log_key: log_key.into(),
+            checkpoint: checkpoint.into(),
+            files,
+        };
+        self.replace(&inside(&self.root, MANIFEST)?, to_json(&manifest).as_bytes())?;
+        File::open(self.root.join(MANIFEST))?.sync_all()?;
+        state.claims.set_len(0)?;
+        Ok([count, state.written, removed])
+    }
+
+    /// By a rename, so that a server never sends half a file.
+    fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let scratch = inside(&self.root, SCRATCH)?;
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(&scratch, bytes)?;
+        Ok(fs::rename(scratch, path)?)
+    }
+}
+
+fn check_name(file: &str) -> Result<()> {
+    ensure!(file.split('/').all(|name| !matches!(name, "" | "." | "..")), "{file:?} is not a file of an export");
+    Ok(())
+}
+
+fn inside(root: &Path, file: &str) -> Result<PathBuf> {
+    check_name(file)?;
+    let mut path = root.to_owned();
+    for name in file.split('/') {
+        path.push(name);
+        if path.is_symlink() {
+            bail!("{} is a symbolic link, which could lead out of the folder. Remove it", path.display());
+        }
+    }
+    Ok(path)
+}
+
+fn present<T>(result: std::io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => Ok(Some(result?)),
+    }
+}

@@ -1,0 +1,162 @@
+//! Who holds which key and has declared what, as the public log tells it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::*;
+use crate::signing::PublicKey;
+
+#[derive(Default)]
+pub struct Identities {
+    pub all: BTreeMap<Handle, Known>,
+    keys: HashMap<String, Key>,
+}
+
+#[derive(Default)]
+pub struct Known {
+    pub declarations: Vec<DeclarationRecord>,
+    is_admin: bool,
+    has_been_admin: bool,
+}
+
+pub struct Key {
+    pub public: PublicKey,
+    holder: Handle,
+    added_at: Timestamp,
+    revoked_at: Option<Timestamp>,
+    stolen_since: Option<Timestamp>,
+    /// Why no signature of its holder leads to it, if none does.
+    pub doubt: Option<String>,
+}
+
+impl Identities {
+    /// The key that an envelope names, if it was the author's then.
+    ///
+    /// `in_order` is for an entry of the public log as it is read. Of any other, only the time tells what came first.
+    pub fn signer(&self, envelope: &Envelope, in_order: bool) -> Result<&Key> {
+        let key = envelope.key.as_ref().and_then(|id| self.keys.get(id)).context("no identity holds its key")?;
+        ensure!(
+            Some(&key.holder) == envelope.author.as_ref(),
+            "it is signed by a key of {}, not its author's",
+            key.holder
+        );
+        let was_live = match (in_order, key.revoked_at) {
+            (true, revoked) => revoked.is_none(),
+            (false, revoked) => key.added_at <= envelope.time && revoked.is_none_or(|revoked| envelope.time <= revoked),
+        };
+        ensure!(was_live, "it is signed by a key that was revoked by then, or not yet added");
+        Ok(key)
+    }
+
+    pub fn was_stolen(&self, key: Option<&String>, time: Timestamp) -> bool {
+        key.and_then(|id| self.keys.get(id)?.stolen_since).is_some_and(|since| since <= time)
+    }
+
+    pub fn doubt(&self, key: Option<&String>) -> Option<&String> {
+        self.keys.get(key?)?.doubt.as_ref()
+    }
+
+    /// Which of the author's declarations can have held. There are several if one was made in a scoped entry's second.
+    pub fn declared(&self, envelope: &Envelope) -> Result<Range<usize>> {
+        let records = &self.known(envelope.author.as_ref())?.declarations;
+        if envelope.scope.is_public() {
+            return Ok(records.len().saturating_sub(1)..records.len());
+        }
+        let before = records.iter().filter(|record| record.declared_at < envelope.time).count();
+        let by_then = records.iter().filter(|record| record.declared_at <= envelope.time).count();
+        Ok(before.saturating_sub(1)..by_then.max(1))
+    }
+
+    /// Whether the entry's author is `owner`, an admin, or stands for the board's own operator.
+    pub fn may_act_for(&self, envelope: &Envelope, owner: Option<&Handle>) -> bool {
+        let is_admin = |known: &Known| if envelope.scope.is_public() { known.is_admin } else { known.has_been_admin };
+        envelope.author.as_ref() == owner
+            || envelope.via == Some(Via::Local)
+            || self.known(envelope.author.as_ref()).is_ok_and(is_admin)
+    }
+
+    fn known(&self, handle: Option<&Handle>) -> Result<&Known> {
+        handle.and_then(|handle| self.all.get(handle)).context("it names an identity that has not joined")
+    }
+
+    pub fn join(&mut self, envelope: &Envelope, join: &Join) -> Result<()> {
+        ensure!(envelope.scope.is_public() && !self.all.contains_key(&join.handle), "it takes a handle that is in use");
+        self.all.insert(join.handle.clone(), Known::default());
+        self.declare(envelope, join.declaration())?;
+        join.public_key.as_ref().map_or(Ok(()), |key| self.add_key(envelope, &join.handle, key, None))
+    }
+
+    pub fn take(&mut self, envelope: &Envelope, body: &[u8]) -> Result<()> {
+        ensure!(envelope.scope.is_public(), "it concerns an identity and is not public");
+        let subject = envelope.subject.as_ref().or(envelope.author.as_ref()).context("it names nobody")?;
+        let operates = |record: &DeclarationRecord| {
+            envelope.author.as_ref().is_some_and(|by| record.declaration.names_operator(by))
+        };
+        let is_keeper = self.may_act_for(envelope, Some(subject))
+            || self.known(Some(subject))?.declarations.last().is_some_and(operates);
+        match envelope.action {
+            Action::Declare => self.declare(envelope, from_json(body)?)?,
+            Action::AddKey => {
+                ensure!(is_keeper, "its author may not change the keys of {subject}");
+                let AddKey { public_key, replace } = from_json(body)?;
+                let doubt = match &envelope.author {
+                    Some(by) if by != subject => Some(format!("a key of {subject} was put in place by {by}")),
+                    _ if envelope.via.is_some() => Some(format!("a key of {subject} was added on the board's word")),
+                    _ => self.doubt(envelope.key.as_ref()).cloned(),
+                };
+                for key in self.keys.values_mut().filter(|key| replace && key.holder == *subject) {
+                    key.revoked_at.get_or_insert(envelope.time);
+                }
+                self.add_key(envelope, subject, &public_key, doubt)?;
+            }
+            Action::RevokeKey => {
+                let RevokeKey { key, stolen, since } = from_json(body)?;
+                let key = self.keys.get_mut(&key).filter(|key| key.holder == *subject && is_keeper);
+                let key = key.context("it revokes a key that is not its author's to revoke")?;
+                key.revoked_at.get_or_insert(envelope.time);
+                if stolen {
+                    key.stolen_since =
+                        Some(since.unwrap_or(key.added_at).min(key.stolen_since.unwrap_or(envelope.time)));
+                }
+            }
+            Action::Vouch => {
+                let Vouch { declaration, retract } = from_json(body)?;
+                let record =
+                    self.known_mut(subject)?.declarations.iter_mut().find(|record| record.number == declaration);
+                let record =
+                    record.filter(|record| operates(record)).context("its author is not the declared operator")?;
+                record.vouched_by = envelope.author.clone().filter(|_| !retract);
+            }
+            Action::Appoint => {
+                let Appoint { admin } = from_json(body)?;
+                ensure!(!admin || self.may_act_for(envelope, None), "it makes an admin, and its author is none");
+                let known = self.known_mut(subject)?;
+                (known.is_admin, known.has_been_admin) = (admin, admin || known.has_been_admin);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn known_mut(&mut self, handle: &Handle) -> Result<&mut Known> {
+        self.all.get_mut(handle).with_context(|| format!("{handle} has not joined"))
+    }
+
+    fn declare(&mut self, envelope: &Envelope, declaration: Declaration) -> Result<()> {
+        let records = &mut self.known_mut(envelope.author.as_ref().context("it has no author")?)?.declarations;
+        let number = records.len() as u32 + 1;
+        records.push(DeclarationRecord { number, declared_at: envelope.time, declaration, vouched_by: None });
+        Ok(())
+    }
+
+    fn add_key(&mut self, envelope: &Envelope, holder: &Handle, key: &str, doubt: Option<String>) -> Result<()> {
+        let public = PublicKey::parse(key)?;
+        let id = public.thumbprint();
+        ensure!(!self.keys.contains_key(&id), "it adds a key that has been on the board before");
+        let (holder, added_at) = (holder.clone(), envelope.time);
+        self.keys.insert(id, Key { public, holder, added_at, revoked_at: None, stolen_since: None, doubt });
+        Ok(())
+    }
+}

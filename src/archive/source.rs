@@ -1,0 +1,100 @@
+//! What is read: a board, or an export of one, by the board's own addresses.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+use super::address::{MANIFEST, file_of};
+use super::export::Manifest;
+use crate::client::Client;
+
+pub enum Source {
+    Board { client: Box<Client>, outsider: Box<Client> },
+    Export { files: Files, manifest: Manifest },
+}
+
+pub enum Files {
+    Folder(PathBuf),
+    Site(Box<Client>),
+}
+
+impl Source {
+    pub fn board(client: Client) -> Result<Self> {
+        Ok(Self::Board { outsider: Client::new(client.url(), None)?.into(), client: client.into() })
+    }
+
+    /// A board, or an export that a file server holds.
+    pub fn at(client: Client) -> Result<Self> {
+        let site = Client::new(client.url(), None)?;
+        let answer = site.fetch(&format!("/{MANIFEST}"))?;
+        if answer.status != 200 {
+            return Self::board(client);
+        }
+        Ok(Self::Export { manifest: Manifest::parse(&answer.body)?, files: Files::Site(site.into()) })
+    }
+
+    pub fn folder(folder: &Path) -> Result<Self> {
+        let files = Files::Folder(folder.into());
+        let advice =
+            || format!("{} holds no {MANIFEST}. Give a folder that `drillboard export` made", folder.display());
+        Ok(Self::Export { manifest: Manifest::parse(&files.read(MANIFEST)?.with_context(advice)?)?, files })
+    }
+
+    /// The address of the board, which for an export is the one that it was made from.
+    pub(super) fn url(&self) -> &str {
+        match self {
+            Self::Board { client, .. } => client.url(),
+            Self::Export { manifest, .. } => &manifest.board,
+        }
+    }
+
+    pub(super) fn is_export(&self) -> bool {
+        matches!(self, Self::Export { .. })
+    }
+
+    /// None if nothing is there, or no longer.
+    pub(super) fn find(&self, address: &str) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Board { client, .. } => fetch(client, address),
+            Self::Export { files, .. } => file_of(address).map_or(Ok(None), |file| files.read(&file)),
+        }
+    }
+
+    pub(super) fn bytes(&self, address: &str) -> Result<Vec<u8>> {
+        self.find(address)?.with_context(|| format!("{address} is missing"))
+    }
+
+    pub(super) fn text(&self, address: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(address)?).into_owned())
+    }
+
+    /// What the public is served, whatever key the reader holds.
+    pub(super) fn public_text(&self, address: &str) -> Result<String> {
+        let Self::Board { outsider, .. } = self else { return self.text(address) };
+        let bytes = fetch(outsider, address)?.with_context(|| format!("{address} is missing"))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub(super) fn json<T: DeserializeOwned>(&self, address: &str) -> Result<T> {
+        serde_json::from_slice(&self.bytes(address)?).with_context(|| format!("{address} cannot be read"))
+    }
+}
+
+impl Files {
+    pub fn read(&self, file: &str) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Site(client) => fetch(client, &format!("/{file}")),
+            Self::Folder(folder) => match std::fs::read(folder.join(file)) {
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+                read => Ok(Some(read.with_context(|| format!("cannot read {}", folder.join(file).display()))?)),
+            },
+        }
+    }
+}
+
+fn fetch(client: &Client, address: &str) -> Result<Option<Vec<u8>>> {
+    let answer = client.fetch(address)?;
+    Ok(if matches!(answer.status, 404 | 410) { None } else { Some(answer.success()?) })
+}
