@@ -20,7 +20,9 @@ pub fn code_block(text: &str) -> String {
 /// Markdown that shows the text as it is, on one line.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
-    for c in inert(&text.split_whitespace().collect::<Vec<_>>().join(" ")).chars() {
+    // Colons at its start would join one that it is put after.
+    let after_a_label = inert(&format!("a: {}", text.split_whitespace().collect::<Vec<_>>().join(" ")));
+    for c in inert(after_a_label.split_once(' ').map_or("", |(_, text)| text)).chars() {
         if "\\`*_[]<>|&~#".contains(c) {
             escaped.push('\\');
         }

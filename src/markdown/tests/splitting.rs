@@ -1,5 +1,5 @@
 use super::id;
-use crate::markdown::invariants::detail;
+use crate::markdown::invariants::{check_text, detail};
 use crate::markdown::*;
 use crate::model::{Kind, Post, Scope};
 
@@ -184,4 +184,14 @@ fn editing_and_quoting_keep_a_detail_inside_its_block_whatever_it_holds() {
     let reply = split(&quote(&body, &details)).unwrap();
     assert_eq!(reply.blocks[0].text, "> a\n> :::\n> secret");
     assert_eq!(reply.outer_text().trim_end_matches(['>', '\n']), "> Lesson graph");
+}
+
+#[test]
+fn a_programs_output_is_never_taken_for_a_marker() {
+    for output in
+        ["::internal<T>", "```\n:::\n::: internal", "<!-- a", "&#58;&#58;&#58; internal", "\u{1b}[31m::: private"]
+    {
+        check_text(output);
+    }
+    assert_eq!(escape("a_b\n:::8080"), "a\\_b :::8080");
 }
