@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::marker::Marker;
 use super::source::lines;
+use super::split::Block;
 use super::*;
 use crate::model::{DetailId, DetailView, ProofKind, Scope};
 

@@ -28,5 +28,5 @@ pub use post_file::{Draft, decode_text, detect_encoding, read_post};
 pub use rejoin::{quote, rejoin};
 pub use render::{Rendered, render};
 pub use sensitive::Sensitive;
-pub use split::{Block, Split, check_fields, check_plain, clean_detail, split};
+pub use split::{Split, check_fields, check_plain, clean_detail, split};
 pub use tool_text::{code_block, escape, inert};

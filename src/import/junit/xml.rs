@@ -1,7 +1,7 @@
 //! The `<testcase>` elements of a report, one at a time. The counts in its headers are not read: they are often wrong.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Read, Take};
+use std::io::{BufRead, Take};
 
 use quick_xml::Reader;
 use quick_xml::escape::unescape;

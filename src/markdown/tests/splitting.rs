@@ -1,5 +1,6 @@
 use super::id;
 use crate::markdown::invariants::{check_text, detail};
+use crate::markdown::split::Block;
 use crate::markdown::*;
 use crate::model::{Kind, Post, Scope};
 
