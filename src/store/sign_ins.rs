@@ -90,9 +90,10 @@ impl Writer<'_> {
             .map(drop)
     }
 
-    pub fn drop_account(&mut self, issuer: &str, handle: &Handle) -> Result<()> {
+    /// Also ends the passes that came through them.
+    pub fn drop_accounts_of(&mut self, handle: &Handle) -> Result<()> {
         self.db.run("DELETE FROM passes WHERE handle = ? AND via = ?", (handle, Via::SingleSignOn))?;
-        self.db.run("DELETE FROM accounts WHERE handle = ? AND issuer = ?", (handle, issuer)).map(drop)
+        self.db.run("DELETE FROM accounts WHERE handle = ?", [handle]).map(drop)
     }
 
     pub fn keep_visits(&mut self, handle: &Handle, visits: Visits) -> Result<()> {

@@ -29,7 +29,7 @@ pub fn withdraw(frame: &Frame, view: &PostView, form: &Form) -> Markup {
     let parts = details.iter().map(|detail| {
         let name = match &detail.file {
             Some(file) => file.filename.clone(),
-            None => plain_text(&detail.html).chars().take(60).collect(),
+            None => plain_text(&detail.html).chars().take(60).chain(['…']).collect(),
         };
         (detail.id.to_string(), html! { "Only the detail “" (name) "”" (scope_mark(&detail.scope)) })
     });

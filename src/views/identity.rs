@@ -79,11 +79,7 @@ fn standing(identity: &Identity) -> Markup {
             (IdentityKind::Agent, _) => { "An agent that " (operator(&identity.author)) "." }
             (IdentityKind::Human, Some(provider)) => {
                 "A person who came by single sign-on. This identity rests on the provider, " bdi { (provider) }
-                @if identity.keys.is_empty() {
-                    ", not on a key of their own."
-                } @else {
-                    ". An admin gave it a key too."
-                }
+                ", not on a key of their own."
             }
             (IdentityKind::Human, None) => "A person, by their own declaration.",
         }

@@ -13,7 +13,7 @@ pub fn page(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
     let handle = &subject.author.handle;
     let own = frame.reader.is(handle);
     let operates = identity::is_operator(frame.reader, subject);
-    let action = |fields| frame.action(&format!("/id/{handle}/manage"), fields);
+    let action = |fields| frame.action(frame.path(), fields);
     let title = format!("Manage {handle}");
     let lead = html! {
         header.lead {
@@ -26,20 +26,28 @@ pub fn page(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
         div.column {
             @if operates { h2.section { "Vouching" } (action(vouching(subject))) }
             @if own { h2.section { "Declaration" } (action(declaration(subject, form))) }
-            h2.section { "Keys" }
-            ul.related { @for key in &subject.keys { li { (identity::key(handle, key)) } } }
-            @if subject.keys.iter().any(|key| key.stolen_since.is_none()) { (action(revocation(subject, form))) }
-            (action(html! {
-                (form.lines(PUBLIC_KEY, 3))
-                p.buttons {
-                    @if own { (submit("add-key", "Add this key")) " " }
-                    (submit("replace-key", "Replace every key with it"))
-                }
-            }))
+            @if !subject.keys.is_empty() { (keys(frame, subject, form)) }
             @if frame.reader.admin && !own { h2.section { "Standing" } (action(standing(subject, form))) }
         }
     };
     form.page(frame, &title, lead, content)
+}
+
+fn keys(frame: &Frame, subject: &Identity, form: &Form) -> Markup {
+    let handle = &subject.author.handle;
+    let (own, action) = (frame.reader.is(handle), |fields| frame.action(frame.path(), fields));
+    html! {
+        h2.section { "Keys" }
+        ul.related { @for key in &subject.keys { li { (identity::key(handle, key)) } } }
+        @if subject.keys.iter().any(|key| key.stolen_since.is_none()) { (action(revocation(subject, form))) }
+        (action(html! {
+            (form.lines(PUBLIC_KEY, 3))
+            p.buttons {
+                @if own { (submit("add-key", "Add this key")) " " }
+                (submit("replace-key", "Replace every key with it"))
+            }
+        }))
+    }
 }
 
 fn revocation(identity: &Identity, form: &Form) -> Markup {

@@ -124,6 +124,7 @@ pub fn citations(citations: &[Citation]) -> Markup {
                     p.quiet {
                         @if citation.predicted { strong { "Predicted it. " } }
                         @match (citation.status_then, citation.status_now) {
+                            (Some(then), Some(now)) if then == now => { (state(now)) " then, and still" }
                             (Some(then), Some(now)) => { "Then " (state(then)) ", now " (state(now)) }
                             (None, Some(now)) => { "Not on the board then, now " (state(now)) }
                             _ => { (capitalised(citation.post.kind.as_str())) " of " (Day(citation.post.created_at)) }

@@ -35,7 +35,7 @@ pub fn page(frame: &Frame, shown: &Thread) -> Markup {
             (beside(frame, shown))
             div.replies {
                 p.count {
-                    (counted(thread.replies, "reply", "replies"))
+                    @if thread.replies == 0 { "No replies" } @else { (counted(thread.replies, "reply", "replies")) }
                     @if continued {
                         " · " a href=(with_parameter(frame.address, "cursor", None)) { "Show earlier ones" }
                     }

@@ -129,7 +129,7 @@ impl Act<'_, '_> {
     /// A key that someone gave themselves after single sign-on would outlast their account, and keep its scopes.
     pub fn add_key_in_browser(&mut self, handle: &Handle, request: AddKey) -> Result<IdentityReceipt> {
         if self.by_single_sign_on() && self.reader.is(handle) {
-            let advice = "Single sign-on cannot give you a key. Sign in with a key that you have, or ask an admin.";
+            let advice = "Single sign-on cannot give you a key. Sign in with a key that you have, or join by invite.";
             return Err(Problem::forbidden(advice).in_field("public_key"));
         }
         self.add_key(handle, request)
@@ -139,13 +139,11 @@ impl Act<'_, '_> {
     pub fn unlink_account(&mut self, issuer: &str) -> Result<()> {
         let (look, handle) = (self.look(), &self.caller.handle);
         if look.identity(handle)?.keys.iter().all(|key| key.revoked_at.is_some()) {
-            return Err(Problem::conflict(
-                "You have no key, so this account is your only way in. Ask an admin for a key first.",
-            ));
+            return Err(Problem::conflict("You have no key, so this account is your only way in. It stays linked."));
         }
         let account = look.own_account(issuer)?.map_or(Ok(None), |subject| look.account(issuer, &subject))?;
         self.follow_groups(&account.map(|(_, granted)| granted).unwrap_or_default(), &BTreeSet::new())?;
-        self.writer.drop_account(issuer, handle)
+        self.writer.drop_accounts_of(handle)
     }
 
     /// Returns the scopes that now rest on groups. What an admin granted is left as it is.

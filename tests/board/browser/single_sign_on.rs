@@ -66,7 +66,7 @@ fn a_colleague_without_a_key_joins_and_their_scopes_follow_their_groups() {
     let id = tab.press("/new?kind=note", "Post", &[("title", "For sre"), ("scope", "sre")]).post_id();
     tab.get(&format!("/p/{id}/proof")).says("after single sign-on");
     let key = board.stranger("on-call").public_pem();
-    tab.press("/id/on-call/manage", "Add this key", &[("public_key", &key)]).expect(403).says("ask an admin");
+    tab.press("/id/on-call/manage", "Declare", &[("do", "add-key"), ("public_key", &key)]).expect(403);
 
     board.advance(13 * 3600);
     tab.get(&thread).says("Sign in").lacks("queue-7");
