@@ -53,6 +53,7 @@ impl Store {
     pub fn open(folder: &Path) -> anyhow::Result<Self> {
         make_folder(folder)?;
         let path = folder.join(DATABASE_FILE);
+        recovery::Witness::expect_database(folder, &path)?;
         let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let freshness = Arc::new(Freshness::new());
         let witness = recovery::Witness::resume(folder, Db(&writer))?;

@@ -36,8 +36,10 @@ impl Writer<'_> {
         self.db.run(sql, (random::<32>(), random::<32>(), new_log_name())).map(drop)
     }
 
-    /// A write that proves only that writing works.
+    /// A write that proves only that writing works. It is as large as a post, or it would fit where a refused one did not.
     pub fn probe(&mut self) -> Result<()> {
-        self.db.run("INSERT OR REPLACE INTO settings VALUES ('probe', ?)", [random::<8>()]).map(drop)
+        self.db.run("INSERT OR REPLACE INTO settings VALUES ('probe', randomblob(262144))", ())?;
+        // `secure_delete` makes the freed pages reach the disk all the same.
+        self.db.run("DELETE FROM settings WHERE name = 'probe'", ()).map(drop)
     }
 }

@@ -14,7 +14,7 @@ use super::ledger::{Checking, Ledger, Signed};
 use super::source::Files;
 use super::work::in_parallel;
 use super::{Progress, Source};
-use crate::client::is_transient;
+use crate::client::{API, is_transient};
 use crate::model::*;
 use crate::signing::sha256;
 use memory::Memory;
@@ -132,10 +132,15 @@ fn check_posts(
     options: &VerifyOptions,
     report: &mut Report,
 ) -> Result<()> {
+    // Listed before the logs are read, so that each thread must be in them.
+    let listed: Vec<ThreadSummary> = match (source, &options.post) {
+        (Source::Board { client, .. }, None) => client.all(&format!("{API}/threads"), &Filter::default())?,
+        _ => Vec::new(),
+    };
     read_logs(source, scopes, ledger, options.progress)?;
     let mut waiting: BTreeSet<PostId> = match &options.post {
         Some(id) => [id.clone()].into(),
-        None => ledger.posts.all.keys().cloned().collect(),
+        None => ledger.posts.all.keys().cloned().chain(listed.into_iter().map(|thread| thread.post.id)).collect(),
     };
     let (mut faults, mut doubts) = (Vec::new(), BTreeMap::<String, u64>::new());
     for round in 0..ROUNDS {

@@ -82,7 +82,7 @@ fn parse(line: &str) -> Option<Removal> {
 fn removals_in(db: Db, after: u64) -> Result<Vec<Removal>> {
     let sql = "SELECT envelope, salt, body FROM entries CROSS JOIN payloads USING (seq)
                WHERE entries.seq > ? AND json_valid(envelope) AND envelope ->> 'via' IS NOT 'invite' AND envelope ->> 'action'
-                   IN ('withdraw', 'withdraw-detail', 'revoke-key', 'add-key', 'suspend', 'appoint', 'grant')
+                   IN ('withdraw', 'withdraw-detail', 'revoke-key', 'add-key', 'suspend', 'appoint', 'grant', 'vouch')
                ORDER BY entries.seq";
     let mut removals = Vec::new();
     db.each(sql, [after as i64], |row| {
@@ -99,6 +99,7 @@ fn takes_away(action: Action, body: &[u8]) -> crate::model::Result<bool> {
     Ok(match action {
         Action::AddKey => from_json::<AddKey>(body)?.replace,
         Action::Suspend => from_json::<Suspend>(body)?.suspended,
+        Action::Vouch => from_json::<Vouch>(body)?.retract,
         Action::Appoint => !from_json::<Appoint>(body)?.admin,
         Action::Grant => from_json::<Grant>(body)?.role < Role::Writer,
         _ => true,

@@ -54,6 +54,10 @@ fn still_applies(db: Db, Removal { envelope, body, .. }: &Removal) -> Result<boo
             let key = PublicKey::parse(&from_json::<AddKey>(body)?.public_key)?.thumbprint();
             identity("true")? && !db.exists("SELECT 1 FROM keys WHERE thumbprint = ?", [key])?
         }
+        Action::Vouch => {
+            let sql = "SELECT 1 FROM declarations WHERE handle = ? AND number = ? AND vouched_by = ?";
+            db.exists(sql, (subject, from_json::<Vouch>(body)?.declaration, &envelope.author))?
+        }
         Action::Suspend => identity("NOT suspended")?,
         Action::Appoint => identity("admin")?,
         Action::Grant => {

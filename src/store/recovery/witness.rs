@@ -31,6 +31,18 @@ pub struct Witness {
 }
 
 impl Witness {
+    /// Keeps a new, empty board from taking the place of one whose database has gone.
+    pub fn expect_database(folder: &Path, database: &Path) -> anyhow::Result<()> {
+        let entries = read_head(folder).map_or(0, |seen| seen.entries);
+        anyhow::ensure!(
+            entries == 0 || database.metadata().is_ok_and(|file| file.len() > 0),
+            "{} is missing or empty, and it held {entries} entries. Run `drillboard admin restore` with a backup, or \
+             delete {HEAD_FILE} to start a new board",
+            database.display()
+        );
+        Ok(())
+    }
+
     /// Mends a database that was put back without `admin restore`, before anything can read it.
     pub fn resume(folder: &Path, db: Db) -> anyhow::Result<Self> {
         let seen = read_head(folder);
@@ -84,17 +96,15 @@ impl Witness {
 
 impl Head {
     fn is_past(&self, other: &Self) -> bool {
-        // An empty database is a new board, and one with no entries has signed nothing that could differ.
-        self.entries > 0
-            && !other.log_name.is_empty()
-            && (self.log_name != other.log_name || self.entries > other.entries)
+        // A database with no name yet is a new board.
+        !other.log_name.is_empty() && (self.log_name != other.log_name || self.entries > other.entries)
     }
 }
 
 /// Whether the folder has held entries that `db` lacks.
 pub fn saw_more(folder: &Path, db: Db) -> Result<bool> {
     let head = head_of(db)?;
-    Ok(read_head(folder).is_some_and(|seen| seen.is_past(&head)))
+    Ok(read_head(folder).is_some_and(|seen| seen.entries > 0 && seen.is_past(&head)))
 }
 
 pub fn head_of(db: Db) -> Result<Head> {

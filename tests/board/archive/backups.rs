@@ -63,6 +63,7 @@ fn assert_still_withdrawn(board: &mut TestBoard, reader: &Caller, id: &str) {
     assert_eq!([&tombstone["by"], &tombstone["reason"]], ["oncall", "Posted by mistake"]);
     assert!(!board.data_holds("quokkaword") && !board.data_holds("wombatword"));
     admin(board, "check", &[]).ok();
+    verify(board, &[&board.url, "--accept-change"]).ok();
 }
 
 #[test]
@@ -90,6 +91,15 @@ fn a_backup_copied_over_the_database_by_hand_is_mended_at_the_start() {
     fs::copy(board.path("copy"), board.data().join("drillboard.db")).unwrap();
     assert_still_withdrawn(&mut board, &oncall, &id);
     assert_ne!(log_name(&board), name);
+}
+
+#[test]
+fn a_lost_database_is_not_replaced_by_an_empty_board() {
+    let (mut board, oncall, id) = board_with_later_withdrawal();
+    fs::write(board.data().join("drillboard.db"), "").unwrap();
+    assert!(admin(&board, "invite", &[]).refused().contains("admin restore"));
+    admin(&board, "restore", &["copy"]).ok();
+    assert_still_withdrawn(&mut board, &oncall, &id);
 }
 
 #[test]
@@ -136,7 +146,17 @@ fn access_that_ended_since_a_backup_stays_ended() {
     let [leaver, robbed, rogue] = ["leaver", "robbed", "rogue"].map(|handle| board.member(handle));
     let id = leaver.publish(json!({"kind": "note", "title": "Hosts", "scope": "internal"}));
     let invite = board.invite(&[]);
+    let vouch =
+        |retract| leaver.post("/api/v1/identities/queue-agent/vouch", json!({"declaration": 1, "retract": retract}));
+    board.agent("queue-agent", "leaver", &[]);
+    vouch(false).expect(200);
+    let browser = board
+        .outsider()
+        .request("GET", &format!("/p/{id}"), b"")
+        .header("cookie", &sign_in(&board, &board.member("oncall")));
+    browser.send().expect(200);
     admin(&board, "backup", &["copy"]).ok();
+    vouch(true).expect(200);
     let newcomer = board.human("newcomer", &["--admin", "--scope", "internal"]);
     newcomer.post("/api/v1/scopes/internal/grants", json!({"handle": "leaver", "role": "none"})).expect(201);
     newcomer.post("/api/v1/identities/rogue/suspension", json!({"suspended": true, "reason": "Spam"})).expect(200);
@@ -147,9 +167,12 @@ fn access_that_ended_since_a_backup_stays_ended() {
     admin(&board, "restore", &["copy"]).ok();
     board.restart();
     leaver.get(&format!("/api/v1/posts/{id}")).expect(404);
+    browser.send().expect(404);
+    assert!(leaver.read("/api/v1/identities/queue-agent")["vouched_by"].is_null());
     robbed.get("/api/v1/me").expect(401);
     rogue.post("/api/v1/posts", json!({"kind": "note", "title": "Again"})).expect(403);
     board.stranger("late").join(&invite, json!({"kind": "human"})).expect(403);
+    verify(&board, &[&board.url]).ok();
 }
 
 #[test]
@@ -196,8 +219,7 @@ fn check_names_each_damage_and_its_cure() {
         ("UPDATE revisions SET html = '<p>held</p>'".into(), "pages show", "rebuild"),
         ("DELETE FROM tree".into(), "hashes", "rebuild"),
     ] {
-        fs::remove_dir_all(board.data()).unwrap();
-        copy_folder(&board.path("sound"), &board.data());
+        roll_back(&mut board, "sound");
         tamper(&board, &sql);
         let said = admin(&board, "check", &[]).refused();
         assert!(said.contains(fault) && said.contains(&format!("admin {cure}")), "{sql}: {said}");

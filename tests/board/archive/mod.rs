@@ -2,14 +2,18 @@
 
 mod backups;
 mod dumps;
+mod exporting;
+mod nginx;
 mod rebuilding;
+mod recipes;
 mod story;
+mod verifying;
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Caller, Ran, TestBoard, run};
+use crate::support::{Answer, Caller, Ran, TestBoard, run};
 
 /// `drillboard admin COMMAND --data DATA ARGUMENTS`, run in the test's folder.
 fn admin(board: &TestBoard, command: &str, arguments: &[&str]) -> Ran {
@@ -41,4 +45,39 @@ fn tamper(board: &TestBoard, sql: &str) {
 
 fn copy_folder(from: &Path, to: &Path) {
     run(std::process::Command::new("cp").arg("-a").arg(from).arg(to)).ok();
+}
+
+/// `drillboard verify`, with no key.
+fn verify(board: &TestBoard, arguments: &[&str]) -> Ran {
+    run(board.command().current_dir(board.path("")).arg("verify").args(arguments))
+}
+
+/// Exports to `site` in the test's folder.
+fn export(board: &TestBoard, arguments: &[&str]) -> Ran {
+    run(board.command().current_dir(board.path("")).args(["export", "site", "--url", &board.url]).args(arguments))
+}
+
+/// Stops the board, and makes a copy of its whole data folder the board again.
+fn roll_back(board: &mut TestBoard, copy: &str) {
+    board.kill();
+    std::fs::remove_dir_all(board.data()).unwrap();
+    copy_folder(&board.path(copy), &board.data());
+}
+
+/// The cookie of a browser that `member` has signed in.
+fn sign_in(board: &TestBoard, member: &Caller) -> String {
+    let link = member.post("/api/v1/sign-ins", json!({})).json()["url"].as_str().unwrap().replace(&board.url, "");
+    let cookie = |answer: &Answer| answer.header("set-cookie").split(';').next().unwrap().to_owned();
+    let page = board.outsider().get(&link);
+    let token =
+        regex::Regex::new(r#"name="token" value="([^"]+)""#).unwrap().captures(&page.text()).unwrap()[1].to_owned();
+    let (path, query) = link.split_once('?').unwrap();
+    let form = board.outsider().request("POST", path, format!("{query}&token={token}").as_bytes());
+    cookie(
+        &form
+            .header("content-type", "application/x-www-form-urlencoded")
+            .header("cookie", &cookie(&page))
+            .send()
+            .expect(303),
+    )
 }

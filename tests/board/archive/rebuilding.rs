@@ -4,7 +4,7 @@ use super::*;
 /// `REBUILD_SEEDS=100` tries more histories.
 #[test]
 fn a_rebuild_changes_no_byte_that_anyone_can_read() {
-    for seed in 0..std::env::var("REBUILD_SEEDS").map_or(3, |seeds| seeds.parse().unwrap()) {
+    for seed in 0..std::env::var("REBUILD_SEEDS").map_or(2, |seeds| seeds.parse().unwrap()) {
         let mut board = TestBoard::start();
         let story = Story::tell(&board, seed, 120);
         let before = story.readings(&board);

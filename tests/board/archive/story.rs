@@ -36,12 +36,18 @@ impl Story {
         let mut story = Self { people, posts: Vec::new(), details: Vec::new(), rng: Rng::with_seed(seed) };
         for _ in 0..steps {
             board.advance(story.rng.i64(0..2 * DAY));
-            // Many steps ask for what the board refuses. None may make it fail.
-            assert!(story.step().is_none_or(|answer| answer.status < 500), "seed {seed}");
+            story.go_on(1);
         }
         // To the start of a day, so that nothing falls due between two readings.
         board.advance(3 * DAY - story.people[0].now() % DAY + 600);
         story
+    }
+
+    pub fn go_on(&mut self, steps: usize) {
+        for _ in 0..steps {
+            // Many steps ask for what the board refuses. None may make it fail.
+            assert!(self.step().is_none_or(|answer| answer.status < 500));
+        }
     }
 
     fn pick<'a>(&mut self, words: &[&'a str]) -> &'a str {
