@@ -81,7 +81,7 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
             h1 { (title) }
         }
     };
-    let action = editing.map_or("/new".into(), |id| format!("/p/{id}/edit"));
+
     let content = html! {
         @if let Some(changes) = compose.conflict {
             h2.section { "What saving again would change" } (diff::lines(changes))
@@ -94,7 +94,7 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
                 (post::text(parent))
             }
         }
-        form.column method="post" action=(action) enctype="multipart/form-data" novalidate {
+        form.column method="post" action=[editing.is_none().then_some("/new")] enctype="multipart/form-data" novalidate {
             (frame.token_field())
             (form.carry(&["kind", "once", "thread", "reply_to", "stop", "base_revision", "base_details", "attached"]))
             (audience(form, compose.audiences))
@@ -116,7 +116,8 @@ pub fn page(frame: &Frame, compose: &Compose) -> Markup {
             (buttons(if editing.is_some() { "Save as a new revision" } else { "Post" }))
         }
     };
-    form.page(frame, &title, lead, content)
+    // An edit that is aimed at a hidden post reads exactly as one aimed at a missing one.
+    form.page(&Frame { address: if editing.is_some() { "" } else { frame.address }, ..*frame }, &title, lead, content)
 }
 
 /// Offered only once the board has refused the text for looking like a secret.

@@ -176,6 +176,7 @@ impl Form {
     }
 
     /// For when the form's own page can no longer be made: all that was sent, ready to send again.
+    /// Like an error page, it shows nothing of the address.
     pub fn kept(&self, frame: &Frame) -> Markup {
         let sent = self.typed.iter().filter(|(name, value)| name != "token" && !value.is_empty());
         let fields = html! {
@@ -187,7 +188,8 @@ impl Form {
             p { button.primary type="submit" { "Send it again" } }
         };
         let lead = html! { header.lead { h1 { "Not sent" } } };
-        self.page(frame, "Not sent", lead, frame.action(frame.path(), fields))
+        let frame = Frame { address: "", ..*frame };
+        self.page(&frame, "Not sent", lead, frame.action("", fields))
     }
 
     /// A page that opens with every problem, each linked to its field.

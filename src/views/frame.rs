@@ -195,9 +195,9 @@ impl Frame<'_> {
         }
     }
 
-    /// A form that writes, with this browser's token.
+    /// A form that writes, with this browser's token. Without a path it is sent to the page's own address.
     pub fn action(&self, path: &str, fields: Markup) -> Markup {
-        html! { form method="post" action=(path) novalidate { (self.token_field()) (fields) } }
+        html! { form method="post" action=[(!path.is_empty()).then_some(path)] novalidate { (self.token_field()) (fields) } }
     }
 
     pub fn token_field(&self) -> Markup {

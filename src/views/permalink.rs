@@ -67,6 +67,9 @@ fn pin_notice(view: &PostView) -> Markup {
     html! {
         p.notice.warn[outdated] {
             @if outdated { strong { "A newer revision exists. " } }
+            @if let Some(run) = view.tested.as_ref().filter(|run| Some(run.outcome) != post::verdict(view)) {
+                "The outcome is now " (state(run.outcome)) ". "
+            }
             "This is revision " (view.revision) " of " (view.latest_revision) ", as written on "
             (Moment(view.revised_at)) "."
             @if outdated {

@@ -40,8 +40,10 @@ pub fn summary(view: &PostView, state: Option<&str>) -> String {
     text
 }
 
+/// `tested` speaks of the run as it stands now, so an earlier revision goes by its own outcome.
 pub fn verdict(view: &PostView) -> Option<Verdict> {
-    view.tested.as_ref().map(|run| run.outcome).or(view.post.outcome.map(Verdict::from))
+    let is_current = view.revision == view.latest_revision || view.withdrawn.is_some();
+    view.tested.as_ref().filter(|_| is_current).map(|run| run.outcome).or(view.post.outcome.map(Verdict::from))
 }
 
 pub fn provenance(view: &PostView) -> &'static str {

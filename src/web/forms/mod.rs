@@ -13,9 +13,9 @@ pub use sent::{Sent, Typed, from_query};
 use super::route::Rests;
 use super::{Reply, Request, Route};
 use crate::board::Caller;
-use crate::model::Result;
+use crate::model::{Problem, Result};
 use crate::store::Snapshot;
-use crate::views::{self, Form, Frame, Markup};
+use crate::views::{Form, Frame, Markup};
 
 /// Makes a form's page. `form` is empty at first, so that it can fill in what stands now.
 type Show = fn(&Request, &Snapshot, &Frame, &mut Form) -> Result<Markup>;
@@ -26,12 +26,11 @@ pub fn routes() -> Vec<Route> {
 }
 
 impl Request {
-    /// Sends whoever is not signed in to do so, and then back.
     pub(super) fn members_page(&self, render: impl FnOnce(&Snapshot, &Frame) -> Result<Markup>) -> Result<Reply> {
-        if self.caller()?.is_none() {
-            return Ok(Reply::redirect(&views::address::with_parameter("/sign-in", "next", Some(self.address()))));
-        }
-        self.page(|snapshot, frame| snapshot.reader().identified().and_then(|_| render(snapshot, frame)))
+        self.page(|snapshot, frame| match frame.reader.handle {
+            Some(_) => render(snapshot, frame),
+            None => Err(Problem::unauthenticated("This page is for members. Signing in brings you back to it.")),
+        })
     }
 
     fn show(&self, show: Show) -> Result<Reply> {

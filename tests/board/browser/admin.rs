@@ -35,7 +35,7 @@ fn admin_pages_refuse_members_and_send_strangers_to_sign_in() {
     let mut member = Tab::of(&board.member("oncall"));
     for path in ["/admin", "/admin/scopes", "/admin/members", "/id/colleague/manage"] {
         member.get(path).expect(403);
-        assert_eq!(Tab::new(&board.url).get(path).address, format!("/sign-in?next={path}"));
+        assert_eq!(Tab::new(&board.url).get(path).expect(401).link("Sign in"), "/sign-in");
     }
     let form = member.get("/").form("Sign out").with("do", "invite");
     member.step("/admin", Some(form.encoded())).expect(403);

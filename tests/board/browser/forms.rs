@@ -210,11 +210,9 @@ fn no_form_works_from_another_site_or_without_this_browsers_token() {
     let form = tab.get(NEW_NOTE).form("Post").with("title", "Forged");
     let foreign_token = Tab::of(&author).get(NEW_NOTE).form("Post").get("token").to_owned();
     let before = board.outsider().page("/log/checkpoint");
-    let routes = crate::support::run(board.command().args(["admin", "routes"])).ok();
-    let paths =
-        routes.lines().filter_map(|route| route.strip_prefix("POST ")).filter(|path| !path.starts_with("/api/"));
+    let paths = page_routes(&board, "POST").into_iter();
     let paths: Vec<_> = paths.map(|path| path.replace("{id}", &id).replace("{handle}", "example-operator")).collect();
-    assert!(paths.len() > 10, "{routes}");
+    assert!(paths.len() > 10, "{paths:?}");
     for path in &paths {
         for header in [("origin", "https://elsewhere.example"), ("origin", "null"), ("sec-fetch-site", "same-site")] {
             let mut forged = Tab { headers: vec![(header.0, header.1.into())], ..tab.clone() };

@@ -5,6 +5,7 @@ mod chromium;
 mod demo;
 mod feeds;
 mod forms;
+mod no_trace;
 mod pages;
 mod practice;
 mod sign_in;
@@ -13,8 +14,17 @@ mod tab;
 
 use serde_json::{Value, json};
 
+use crate::support::{TestBoard, run};
+
 const DAY: i64 = 86_400;
 const WITH_DETAIL: &str = "The lesson is public.\n\n::: internal\nThe host is queue-7.\n:::\n";
+
+/// The route table's paths for this method, outside the API.
+fn page_routes(board: &TestBoard, method: &str) -> Vec<String> {
+    let table = run(board.command().args(["admin", "routes"])).ok();
+    let paths = table.lines().filter_map(|route| route.strip_prefix(method)).map(str::trim);
+    paths.filter(|path| !path.starts_with("/api/")).map(String::from).collect()
+}
 
 /// `base` with the fields of `more`.
 fn with(mut base: Value, more: Value) -> Value {

@@ -214,6 +214,17 @@ fn a_pinned_revision_shows_its_own_text_and_says_that_a_newer_one_exists() {
 }
 
 #[test]
+fn a_pinned_run_shows_the_outcome_that_it_had_then_and_names_the_one_now() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let drill = author.publish(drill(json!({})));
+    let id = author.publish(with(run_of(&drill, "passed"), json!({"reason": "All held."})));
+    let corrected = with(run_of(&drill, "failed"), json!({"base_revision": 1}));
+    author.post(&format!("/api/v1/posts/{id}/revisions"), corrected).expect(201);
+    Tab::new(&board.url).get(&format!("/p/{id}/1")).says("passed All held.").says("The outcome is now failed.");
+}
+
+#[test]
 fn lists_and_threads_page_on_and_keep_their_filters() {
     let board = TestBoard::start();
     let author = board.member("oncall");

@@ -195,7 +195,7 @@ impl Page {
         let pressed = form[2].split_once(&ending).unwrap().0.rsplit_once("<button").unwrap().1;
         fields.extend(attribute(pressed, "name").zip(attribute(pressed, "value")));
         Form {
-            action: attribute(&form[1], "action").unwrap(),
+            action: attribute(&form[1], "action").unwrap_or_else(|| self.address.clone()),
             fields,
             file: None,
             multipart: form[1].contains("multipart"),
