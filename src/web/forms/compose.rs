@@ -137,7 +137,7 @@ fn send(request: &Request, editing: Option<PostId>) -> Result<Reply> {
     }
     let form = &sent.form;
     request
-        .form_page(Some(&sent.browser), form, |snapshot, frame| show(snapshot, frame, form, editing.as_ref(), extras))
+        .form_page(sent.browser.known(), form, |snapshot, frame| show(snapshot, frame, form, editing.as_ref(), extras))
 }
 
 /// Gives a receipt if it posted, and none if the form is to be shown again.

@@ -42,7 +42,7 @@ impl Request {
         let mut sent = Sent::read(self)?;
         sent.caller(self).and_then(|caller| deed(&sent, caller)).or_else(|problem| {
             sent.form.problems.push(problem);
-            self.form_page(Some(&sent.browser), &sent.form, |snapshot, frame| {
+            self.form_page(sent.browser.known(), &sent.form, |snapshot, frame| {
                 let page =
                     snapshot.reader().identified().and_then(|_| show(self, snapshot, frame, &mut sent.form.clone()));
                 Ok(page.unwrap_or_else(|_| sent.form.kept(frame)))

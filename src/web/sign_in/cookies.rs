@@ -60,6 +60,11 @@ impl Browser {
         Self { id, token, is_new: known.is_none() }
     }
 
+    /// A stranger's refused form gets no token, since it could not be sent before a sign-in anyway.
+    pub fn known(&self) -> Option<&Self> {
+        (!self.is_new).then_some(self)
+    }
+
     pub fn check(&self, token: &str) -> Result<()> {
         let stale = || {
             Problem::forbidden(
