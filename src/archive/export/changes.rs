@@ -8,15 +8,15 @@ use crate::model::*;
 
 /// What a file's content depends on.
 #[derive(Clone, Copy)]
-pub enum Rests<'a> {
+pub enum Basis<'a> {
     /// Its address names its content.
-    OnNothing,
-    OnPost(&'a PostId),
+    Nothing,
+    Post(&'a PostId),
     /// And on the other threads that it shows something of.
-    OnThread(&'a PostId),
+    Thread(&'a PostId),
     /// And on the threads that it lists.
-    OnIdentity(&'a Handle),
-    OnTheLog,
+    Identity(&'a Handle),
+    Log,
 }
 
 #[derive(Default)]
@@ -75,15 +75,15 @@ impl Changes {
         self.threads.extend(threads);
     }
 
-    pub fn touch(&self, rests: Rests, record: &Record) -> bool {
+    pub fn touch(&self, basis: Basis, record: &Record) -> bool {
         let shows_a_change = || record.threads.iter().any(|thread| self.threads.contains(thread));
         self.everything
-            || match rests {
-                Rests::OnNothing => false,
-                Rests::OnPost(id) => self.posts.contains(id),
-                Rests::OnThread(id) => self.threads.contains(id) || shows_a_change(),
-                Rests::OnIdentity(handle) => self.identities.contains(handle) || shows_a_change(),
-                Rests::OnTheLog => self.anything,
+            || match basis {
+                Basis::Nothing => false,
+                Basis::Post(id) => self.posts.contains(id),
+                Basis::Thread(id) => self.threads.contains(id) || shows_a_change(),
+                Basis::Identity(handle) => self.identities.contains(handle) || shows_a_change(),
+                Basis::Log => self.anything,
             }
     }
 }

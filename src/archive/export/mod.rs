@@ -19,7 +19,7 @@ use super::work::in_parallel;
 use super::{Progress, Source};
 use crate::client::Client;
 use crate::model::*;
-use changes::{Changes, Rests, threads_in};
+use changes::{Basis, Changes, threads_in};
 use folder::Folder;
 use links::Links;
 
@@ -98,7 +98,7 @@ fn known_entries(board: &Source, folder: &Folder, key: &str, head: &Signed, opti
     Ok(if continues && earlier.log_key == key && earlier.board == board.url() { old.size } else { 0 })
 }
 
-type Wanted<'a> = (String, Rests<'a>);
+type Wanted<'a> = (String, Basis<'a>);
 
 struct Pass<'a> {
     board: &'a Source,
@@ -111,14 +111,14 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn run(mut self) -> Result<()> {
         let ledger = self.ledger;
-        let mut wanted: Vec<Wanted> = LISTS.map(|list| (list.to_owned(), Rests::OnTheLog)).into();
+        let mut wanted: Vec<Wanted> = LISTS.map(|list| (list.to_owned(), Basis::Log)).into();
         for handle in ledger.identities.all.keys() {
             let addresses = [format!("/id/{handle}"), format!("/api/v1/identities/{handle}")];
-            wanted.extend(addresses.map(|address| (address, Rests::OnIdentity(handle))));
+            wanted.extend(addresses.map(|address| (address, Basis::Identity(handle))));
         }
         for (id, posts) in &ledger.posts.threads {
             let addresses = ThreadPage::all(posts).flat_map(|page| [page.address(""), page.address(".md")]);
-            wanted.extend(addresses.map(|address| (address, Rests::OnThread(id))));
+            wanted.extend(addresses.map(|address| (address, Basis::Thread(id))));
         }
         let ids: Vec<&PostId> = ledger.posts.threads.values().flatten().collect();
         let mut links = Links { board: self.board.url(), ledger, files: HashSet::new() };
@@ -134,8 +134,8 @@ impl<'a> Pass<'a> {
         while let Some(address) = needs.pop() {
             // A list has fewer pages than the log has entries, whatever a board claims.
             if seen.len() as u64 <= ledger.logs[&Scope::public()].tree.size + 1 && seen.insert(address.clone()) {
-                let rests = if address.starts_with("/assets/") { Rests::OnNothing } else { Rests::OnTheLog };
-                needs.extend(self.page(&(address, rests), &links)?);
+                let basis = if address.starts_with("/assets/") { Basis::Nothing } else { Basis::Log };
+                needs.extend(self.page(&(address, basis), &links)?);
             }
         }
         Ok(())
@@ -147,7 +147,7 @@ impl<'a> Pass<'a> {
         let (latest, is_live) = (posted.history.latest(), posted.history.withdrawal.is_none());
         let mut plan = Plan::default();
         let permalinks = (1..=latest).map(|number| format!("/p/{id}/{number}")).chain([format!("/p/{id}")]);
-        plan.wanted.extend(permalinks.map(|address| (address, Rests::OnThread(&posted.thread))));
+        plan.wanted.extend(permalinks.map(|address| (address, Basis::Thread(&posted.thread))));
         let Some(view) = self.view(id, None, &mut plan)?.filter(|_| is_live) else { return Ok(plan) };
         let mut addresses: Vec<_> = (latest > 1).then(|| format!("/p/{id}/history")).into_iter().collect();
         let mut details = view.details.clone();
@@ -165,7 +165,7 @@ impl<'a> Pass<'a> {
             addresses.push(address::detail_proof(id, detail));
             addresses.extend(detail.file.as_ref().map(|_| address::file(id, detail)));
         }
-        plan.wanted.extend(addresses.into_iter().map(|address| (address, Rests::OnPost(id))));
+        plan.wanted.extend(addresses.into_iter().map(|address| (address, Basis::Post(id))));
         Ok(plan)
     }
 
@@ -178,7 +178,7 @@ impl<'a> Pass<'a> {
         plan.views.push(file.clone());
         let earlier = self.folder.earlier_file(&file)?;
         if let Some((record, bytes)) =
-            earlier.as_ref().filter(|(record, _)| !self.changes.touch(Rests::OnPost(id), record))
+            earlier.as_ref().filter(|(record, _)| !self.changes.touch(Basis::Post(id), record))
         {
             self.folder.keep(&file, record);
             return parse(bytes).map(Some);
@@ -196,22 +196,21 @@ impl<'a> Pass<'a> {
     }
 
     /// Returns the further addresses that the page needs.
-    fn page(&self, (address, rests): &Wanted, links: &Links) -> Result<Vec<String>> {
+    fn page(&self, (address, basis): &Wanted, links: &Links) -> Result<Vec<String>> {
         let Some(file) = file_of(address) else { return Ok(Vec::new()) };
         if let Some((record, _)) =
-            self.folder.earlier_file(&file)?.filter(|(record, _)| !self.changes.touch(*rests, record))
+            self.folder.earlier_file(&file)?.filter(|(record, _)| !self.changes.touch(*basis, record))
         {
             self.folder.keep(&file, record);
             return Ok(record.needs.clone());
         }
         let Some(mut bytes) = self.board.find(address)? else { return Ok(Vec::new()) };
         let mut record = Record::default();
-        if matches!(rests, Rests::OnThread(_) | Rests::OnIdentity(_)) {
+        if matches!(basis, Basis::Thread(_) | Basis::Identity(_)) {
             record.threads = threads_in(&bytes, self.ledger);
         }
         if file.ends_with("index.html") {
-            let (html, needs) =
-                links.rewrite(&file, &String::from_utf8_lossy(&bytes), matches!(rests, Rests::OnTheLog));
+            let (html, needs) = links.rewrite(&file, &String::from_utf8_lossy(&bytes), matches!(basis, Basis::Log));
             (bytes, record.needs) = (html.into(), needs);
         }
         self.folder.put(&file, &bytes, record.clone())?;

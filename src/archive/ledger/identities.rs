@@ -25,7 +25,8 @@ pub struct Key {
     pub public: PublicKey,
     holder: Handle,
     added_at: Timestamp,
-    revoked_at: Option<Timestamp>,
+    /// The index and the time of the entry that revoked it.
+    revoked: Option<(u64, Timestamp)>,
     stolen_since: Option<Timestamp>,
     /// Why no signature of its holder leads to it, if none does.
     pub doubt: Option<String>,
@@ -34,19 +35,17 @@ pub struct Key {
 impl Identities {
     /// The key that an envelope names, if it was the author's then.
     ///
-    /// `in_order` is for an entry of the public log as it is read. Of any other, only the time tells what came first.
-    pub fn signer(&self, envelope: &Envelope, in_order: bool) -> Result<&Key> {
+    /// In the public log the index tells what came first. Between two logs only the time can.
+    pub fn signer(&self, index: u64, envelope: &Envelope) -> Result<&Key> {
         let key = envelope.key.as_ref().and_then(|id| self.keys.get(id)).context("no identity holds its key")?;
         ensure!(
             Some(&key.holder) == envelope.author.as_ref(),
             "it is signed by a key of {}, not its author's",
             key.holder
         );
-        let was_live = match (in_order, key.revoked_at) {
-            (true, revoked) => revoked.is_none(),
-            (false, revoked) => key.added_at <= envelope.time && revoked.is_none_or(|revoked| envelope.time <= revoked),
-        };
-        ensure!(was_live, "it is signed by a key that was revoked by then, or not yet added");
+        let came_before =
+            |(revocation, time)| if envelope.scope.is_public() { index <= revocation } else { envelope.time <= time };
+        ensure!(key.revoked.is_none_or(came_before), "it is signed by a key that was revoked by then");
         Ok(key)
     }
 
@@ -88,7 +87,7 @@ impl Identities {
         join.public_key.as_ref().map_or(Ok(()), |key| self.add_key(envelope, &join.handle, key, None))
     }
 
-    pub fn take(&mut self, envelope: &Envelope, body: &[u8]) -> Result<()> {
+    pub fn take(&mut self, index: u64, envelope: &Envelope, body: &[u8]) -> Result<()> {
         ensure!(envelope.scope.is_public(), "it concerns an identity and is not public");
         let subject = envelope.subject.as_ref().or(envelope.author.as_ref()).context("it names nobody")?;
         let operates = |record: &DeclarationRecord| {
@@ -107,7 +106,7 @@ impl Identities {
                     _ => self.doubt(envelope.key.as_ref()).cloned(),
                 };
                 for key in self.keys.values_mut().filter(|key| replace && key.holder == *subject) {
-                    key.revoked_at.get_or_insert(envelope.time);
+                    key.revoked.get_or_insert((index, envelope.time));
                 }
                 self.add_key(envelope, subject, &public_key, doubt)?;
             }
@@ -115,7 +114,7 @@ impl Identities {
                 let RevokeKey { key, stolen, since } = from_json(body)?;
                 let key = self.keys.get_mut(&key).filter(|key| key.holder == *subject && is_keeper);
                 let key = key.context("it revokes a key that is not its author's to revoke")?;
-                key.revoked_at.get_or_insert(envelope.time);
+                key.revoked.get_or_insert((index, envelope.time));
                 if stolen {
                     key.stolen_since =
                         Some(since.unwrap_or(key.added_at).min(key.stolen_since.unwrap_or(envelope.time)));
@@ -156,7 +155,7 @@ impl Identities {
         let id = public.thumbprint();
         ensure!(!self.keys.contains_key(&id), "it adds a key that has been on the board before");
         let (holder, added_at) = (holder.clone(), envelope.time);
-        self.keys.insert(id, Key { public, holder, added_at, revoked_at: None, stolen_since: None, doubt });
+        self.keys.insert(id, Key { public, holder, added_at, revoked: None, stolen_since: None, doubt });
         Ok(())
     }
 }

@@ -115,21 +115,26 @@ impl Ledger {
         if envelope.action == Join {
             self.identities.join(envelope, &from_json(body.unwrap_or_default())?)?;
         }
-        let checked =
-            entry.payload.as_ref().filter(|_| is_checked).map_or(Ok(()), |payload| self.admit(envelope, payload));
+        let checked = entry
+            .payload
+            .as_ref()
+            .filter(|_| is_checked)
+            .map_or(Ok(()), |payload| self.admit(entry.index, envelope, payload));
         let recorded = match envelope.action {
             Post | Revise | Withdraw => self.posts.take_post(entry.index, envelope, body, &self.identities),
             Detail | ReviseDetail | WithdrawDetail => {
                 self.posts.take_detail(entry.index, envelope, body, &self.identities)
             }
-            Declare | AddKey | RevokeKey | Vouch | Appoint => self.identities.take(envelope, body.unwrap_or_default()),
+            Declare | AddKey | RevokeKey | Vouch | Appoint => {
+                self.identities.take(entry.index, envelope, body.unwrap_or_default())
+            }
             Join | Link | Moderate | Enrol | Suspend | CreateScope | Grant => Ok(()),
         };
         checked.and(recorded)
     }
 
-    fn admit(&mut self, envelope: &Envelope, payload: &Payload) -> Result<()> {
-        if let Some(authority) = self.check_payload(envelope, payload, envelope.scope.is_public())? {
+    fn admit(&mut self, index: u64, envelope: &Envelope, payload: &Payload) -> Result<()> {
+        if let Some(authority) = self.check_payload(index, envelope, payload)? {
             self.authorities.insert(authority.into());
             let signed = [&envelope.key, &payload.signature_base].map(|part| part.as_deref().unwrap_or_default());
             let is_first = self.signatures.insert(sha256(signed.concat().as_bytes()));
@@ -139,14 +144,9 @@ impl Ledger {
     }
 
     /// Returns the host that it was signed for, if its author signed it.
-    pub fn check_payload<'p>(
-        &self,
-        envelope: &Envelope,
-        payload: &'p Payload,
-        in_order: bool,
-    ) -> Result<Option<&'p str>> {
+    pub fn check_payload<'p>(&self, index: u64, envelope: &Envelope, payload: &'p Payload) -> Result<Option<&'p str>> {
         ensure!(payload_hash(payload) == envelope.payload, "its text is not the one that the log commits to");
-        let key = envelope.via.is_none().then(|| self.identities.signer(envelope, in_order)).transpose()?;
+        let key = envelope.via.is_none().then(|| self.identities.signer(index, envelope)).transpose()?;
         let authority = key.map(|key| request::check_signed(envelope, payload, &key.public)).transpose()?;
         request::check_body(envelope, payload.body.as_bytes())?;
         Ok(authority)

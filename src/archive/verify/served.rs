@@ -187,7 +187,7 @@ impl Checker<'_> {
         ensure!(proof.log.index == history.revision(revision)?.index, "{address} is the proof of another entry");
         logs[&history.scope].tree.check_inclusion(&proof.log, &history.scope, key)?;
         let envelope: Envelope = serde_json::from_str(&proof.log.envelope)?;
-        self.ledger.check_payload(&envelope, &proof.payload, false)?;
+        self.ledger.check_payload(proof.log.index, &envelope, &proof.payload)?;
         let signer = proof.public_key.as_deref().map(PublicKey::parse).transpose()?.map(|key| key.thumbprint());
         let is_as_logged = (&proof.author, proof.kind, proof.via)
             == (author, ProofKind::of(envelope.via), envelope.via)

@@ -81,7 +81,7 @@ pub fn each_line(db: Db, mut take: impl FnMut(Line) -> Result<()>) -> Result<()>
     count(Line::Start { format: FORMAT })?;
     for table in lasting_tables(db)? {
         let mut statement = db.0.prepare(&format!("SELECT * FROM \"{table}\""))?;
-        let columns: Vec<String> = statement.column_names().into_iter().map(String::from).collect();
+        let columns: Vec<String> = statement.column_names().map(String::from).collect();
         let mut rows = statement.query(())?;
         while let Some(row) = rows.next()? {
             let cell = |(at, name): (usize, &String)| Ok((name.clone(), Cell::from(row.get::<_, Value>(at)?)));

@@ -34,12 +34,13 @@ impl Story {
         ];
         people[0].post("/api/v1/identities/queue-agent/vouch", json!({"declaration": 1})).expect(200);
         let mut story = Self { people, posts: Vec::new(), details: Vec::new(), rng: Rng::with_seed(seed) };
+        // Whole days from the start of one, so that nothing falls due while a test reads.
+        board.advance(DAY - story.people[0].now() % DAY);
         for _ in 0..steps {
-            board.advance(story.rng.i64(0..2 * DAY));
+            board.advance(story.rng.i64(0..3) * DAY);
             story.go_on(1);
         }
-        // To the start of a day, so that nothing falls due between two readings.
-        board.advance(3 * DAY - story.people[0].now() % DAY + 600);
+        board.advance(3 * DAY + 3600);
         story
     }
 

@@ -252,6 +252,8 @@ fn rotated_replaced_and_stolen_keys_verify_and_the_doubtful_ones_are_named() {
         by.post("/api/v1/identities/oncall/keys", json!({"public_key": key.public_pem(), "replace": true})).expect(201)
     };
     note(&first, "First", "text");
+    // A clock that is set back puts the revocation before the post.
+    board.advance(-3600);
     replace(&first, &second);
     note(&second, "Second", "text");
     assert!(!verify(&board, &[&board.url]).ok().contains("Take care"));
