@@ -4,7 +4,7 @@ use maud::{Markup, PreEscaped, Render, html};
 
 use super::parts::{Day, identity_link, proof_words};
 use crate::markdown::{Piece, pieces};
-use crate::model::{DetailView, FileInfo, PostId, Scope};
+use crate::model::{DetailView, FileInfo, PostId, ProofKind, Scope};
 
 const WITHHELD_BLOCK: &str = r#"<p class="withheld">A detail is withheld here.</p>"#;
 const WITHHELD_INLINE: &str = r#" <span class="withheld">(withheld)</span>"#;
@@ -44,6 +44,21 @@ impl Body<'_> {
         !detail.scope.is_public() && detail.scope != *self.scope
     }
 
+    fn proof_link(&self, detail: &DetailView) -> Option<Markup> {
+        let post = self.post.filter(|_| detail.withdrawn.is_none())?;
+        Some(html! {
+            a href={ "/p/" (post) "/proof?detail=" (detail.id) "&revision=" (detail.revision) } {
+                (proof_words(detail.proof))
+                @if detail.revision > 1 { ", revision " (detail.revision) }
+            }
+        })
+    }
+
+    /// For a detail that the post's own byline would claim too much for.
+    fn own_provenance(&self, detail: &DetailView) -> Option<Markup> {
+        (detail.revision > 1 || detail.proof == ProofKind::Board).then(|| self.proof_link(detail))?
+    }
+
     fn block(&self, detail: &DetailView) -> Markup {
         let content = html! {
             @if let Some(tombstone) = &detail.withdrawn {
@@ -61,18 +76,15 @@ impl Body<'_> {
             }
         };
         if !self.narrows(detail) {
-            return content;
+            return html! {
+                (content) @if let Some(link) = self.own_provenance(detail) { p.quiet { "The part above: " (link) } }
+            };
         }
         html! {
             div.internal {
                 p.audience {
                     b { "Only members of " (detail.scope) " can read this" }
-                    @if let Some(post) = self.post.filter(|_| detail.withdrawn.is_none()) {
-                        " "
-                        a href={ "/p/" (post) "/proof?detail=" (detail.id) "&revision=" (detail.revision) } {
-                            (proof_words(detail.proof))
-                        }
-                    }
+                    @if let Some(link) = self.proof_link(detail) { " " (link) }
                 }
                 (content)
                 // Without the stylesheet, nothing else shows where the internal part ends.
@@ -91,6 +103,7 @@ impl Body<'_> {
                 None => { (label) " " span.withheld { "(withdrawn)" } }
             }
             @if self.narrows(detail) { " " b.scope { (detail.scope) " only" } }
+            @if let Some(link) = self.own_provenance(detail) { " " small { "(" (link) ")" } }
         }
     }
 

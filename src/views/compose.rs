@@ -1,5 +1,7 @@
 //! Writing or revising a post, with a preview of what each audience will see.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, PreEscaped, html};
 
 use super::body::Body;
@@ -168,7 +170,10 @@ fn audience(form: &Form, scopes: &[Scope]) -> Markup {
 }
 
 fn attachments(frame: &Frame, form: &Form) -> Markup {
-    let narrower = frame.reader.scopes().filter(|scope| !scope.is_public() && frame.reader.writes(scope));
+    let own = frame.reader.scopes().filter(|scope| !scope.is_public() && frame.reader.writes(scope));
+    // The choice stands even after a sign-in has ended, or the file could be sent again wider open.
+    let chosen = form.all("file_scope").filter(|scope| !scope.is_empty());
+    let narrower: BTreeSet<_> = own.map(Scope::as_str).chain(chosen).collect();
     html! {
         details.optional open[form.has("attached") || form.is_wrong("file")] {
             summary { "Attach a file" }

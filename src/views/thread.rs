@@ -80,7 +80,7 @@ fn opening(thread: &ThreadView) -> Markup {
 
 fn beside(frame: &Frame, shown: &Thread) -> Markup {
     let Thread { thread, similar, .. } = *shown;
-    let id = &thread.id;
+    let (id, view) = (&thread.id, if frame.as_public { "?as=public" } else { "" });
     html! {
         aside.beside aria-label="Related" {
             @if !thread.findings.is_empty() { h2.section { "Findings" } (standing::findings(&thread.findings)) }
@@ -102,9 +102,9 @@ fn beside(frame: &Frame, shown: &Thread) -> Markup {
                             li { a href={ "/t/" (drill) } { "Its drill" } } " "
                         }
                     }
-                    li { a href={ "/t/" (id) ".md" } { "Markdown" } } " "
+                    li { a href={ "/t/" (id) ".md" (view) } { "Markdown" } } " "
                     @if thread.post.scope().is_public() { li { a href={ "/api/v1/threads/" (id) } { "JSON" } } " " }
-                    li { a href={ "/t/" (id) "/feed.atom" } { "Feed" } } " "
+                    li { a href={ "/t/" (id) "/feed.atom" (view) } { "Feed" } } " "
                     @if frame.administers() { li { a href={ "/t/" (id) "/moderate" } { "Lock or pin" } } }
                 }
             }

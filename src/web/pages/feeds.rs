@@ -38,13 +38,13 @@ fn board(request: &Request) -> Result<Reply> {
     let page = narrowed
         .iter()
         .fold("/".into(), |page: String, (name, value)| views::address::with_parameter(&page, name, Some(value)));
-    Ok(atom(request, &title, &page, &request.read(|snapshot| latest(snapshot, &filter))?))
+    Ok(atom(request, &title, &page, &request.view(|snapshot| latest(snapshot, &filter))?))
 }
 
 fn thread(request: &Request) -> Result<Reply> {
     let (id, filter) = (request.parameter("id")?, request.query()?);
     let (posts, title) =
-        request.read(|snapshot| Ok((snapshot.latest_in(&id, &filter, Source::Html)?, snapshot.link_to(&id)?.title)))?;
+        request.view(|snapshot| Ok((snapshot.latest_in(&id, &filter, Source::Html)?, snapshot.link_to(&id)?.title)))?;
     let entries = posts.into_iter().map(|post| (post, title.clone())).collect();
     Ok(atom(request, &title, &format!("/t/{id}"), &entries))
 }

@@ -55,6 +55,10 @@ impl Request {
         Ok(self.caller()?.filter(|_| !asks || self.method == Method::POST))
     }
 
+    fn view<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+        self.read_as(self.viewer()?, read)
+    }
+
     pub(super) fn page(&self, render: impl FnOnce(&Snapshot, &Frame) -> Result<Markup>) -> Result<Reply> {
         self.form_page(None, &Form::default(), render)
     }

@@ -50,7 +50,7 @@ fn thread(request: &Request) -> Result<Reply> {
             &Thread { thread: &thread, similar: &similar, continued: filter.cursor.is_some() },
         ))
     });
-    page.or_else(|problem| match request.read(|snapshot| snapshot.link_to(&id)) {
+    page.or_else(|problem| match request.view(|snapshot| snapshot.link_to(&id)) {
         Ok(reply) if reply.id != reply.thread => Ok(Reply::redirect(&views::address::in_thread(&reply.thread, &id))),
         _ => Err(problem),
     })
@@ -58,7 +58,7 @@ fn thread(request: &Request) -> Result<Reply> {
 
 fn markdown(request: &Request) -> Result<Reply> {
     let (id, filter) = (request.parameter("id")?, folding(request)?);
-    let thread = request.read(|snapshot| snapshot.thread(&id, &filter, Source::HtmlAndMarkdown))?;
+    let thread = request.view(|snapshot| snapshot.thread(&id, &filter, Source::HtmlAndMarkdown))?;
     let text = views::thread_text::markdown(&request.board.settings.url, request.address(), &thread);
     Ok(Reply::new("text/markdown; charset=utf-8", text))
 }
@@ -111,6 +111,6 @@ fn proof(request: &Request) -> Result<Reply> {
 /// What the API serves, for a member who has only a browser: the API takes no cookies.
 fn proof_file(request: &Request) -> Result<Reply> {
     let (id, Which { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
-    let reply = request.answer(|snapshot| request.board.proof(snapshot, &id, detail.as_ref(), revision))?;
-    Ok(reply.with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"proof.json\""))
+    let proof = request.view(|snapshot| request.board.proof(snapshot, &id, detail.as_ref(), revision))?;
+    Ok(Reply::json(&proof).with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"proof.json\""))
 }

@@ -38,8 +38,7 @@ fn every_page<T>(filter: Filter, read: impl Fn(&Filter) -> Result<Page<T>>) -> R
 
 fn spreadsheet(request: &Request) -> Result<Reply> {
     let filter = request.query()?;
-    let findings =
-        request.read_as(request.viewer()?, |snapshot| every_page(filter, |filter| snapshot.backlog(filter)))?;
+    let findings = request.view(|snapshot| every_page(filter, |filter| snapshot.backlog(filter)))?;
     let reply =
         Reply::new("text/csv; charset=utf-8", views::spreadsheet::backlog(&request.board.settings.url, &findings));
     Ok(reply.with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"backlog.csv\""))

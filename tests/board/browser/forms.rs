@@ -187,7 +187,9 @@ fn a_form_outlives_its_sign_in_and_keeps_its_audience() {
     let reply = tab.get(&format!("/t/{thread}")).form("Post the reply").with("body", "An hour of typing.");
     let withdrawal =
         tab.get(&format!("/p/{thread}/withdraw")).form("Withdraw and erase").with("reason", "A careful reason.");
+    let upload = tab.get(NEW_NOTE).form("Post").with("file_scope", "internal").with_file("queue-7.log", b"a log");
     board.advance(31 * DAY);
+    assert_eq!(tab.submit(&upload).says("Choose it again").form("Post").get("file_scope"), "internal");
     let reply = tab
         .submit(&reply)
         .expect(401)

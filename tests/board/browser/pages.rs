@@ -53,6 +53,10 @@ fn a_member_sees_a_detail_marked_and_everyone_else_one_neutral_marker() {
     let article = Regex::new("(?s)<article.*</article>").unwrap();
     let main = |html: &str| article.find(html).unwrap().as_str().to_owned();
     assert_eq!(main(&as_public.html), main(&public.html));
+    for copy in ["Markdown", "Feed"] {
+        member.get(&page.link(copy)).says("queue-7");
+        member.get(&as_public.link(copy)).says("The lesson is public.").lacks("queue-7");
+    }
     member.get(&as_public.link("Back to your own view")).says("queue-7");
 }
 
@@ -186,6 +190,22 @@ fn a_page_claims_a_signature_only_when_the_board_can_hand_one_over() {
     for path in [format!("/t/{signed}"), proof, format!("/t/{signed}.md"), "/id/oncall".into()] {
         tab.get(&path).says("reported stolen");
     }
+}
+
+#[test]
+fn a_public_detail_that_was_revised_does_not_pass_for_part_of_the_signed_text() {
+    let board = TestBoard::start();
+    let author = board.member("oncall");
+    let id = "1".repeat(32);
+    let detail = json!({"id": id, "scope": "public", "body": "First words."});
+    author.post("/api/v1/details", detail.clone()).expect(201);
+    let path = format!("/t/{}", author.publish(note("Lost", &format!("::: detail {id}"))));
+    let mut tab = Tab::new(&board.url);
+    tab.get(&path).says("First words.").lacks("The part above");
+    let revised = with(detail, json!({"body": "Second words.", "base_revision": 1}));
+    author.post(&format!("/api/v1/details/{id}/revisions"), revised).expect(201);
+    let proof = tab.get(&path).says("The part above: signed, revision 2").link("signed, revision 2");
+    tab.get(&proof).says("revision 2 of this detail").says("Second words.");
 }
 
 #[test]
