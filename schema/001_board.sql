@@ -163,13 +163,15 @@ CREATE INDEX details_by_post ON details (post);
 
 -- `html` (Markdown) or `file` is set, and neither once erased.
 CREATE TABLE detail_revisions (
-    seq    INTEGER PRIMARY KEY,
-    detail INTEGER NOT NULL,
-    number INTEGER NOT NULL,
-    via    TEXT,
-    file   TEXT,
-    refs   TEXT,
-    html   TEXT,
+    seq        INTEGER PRIMARY KEY,
+    detail     INTEGER NOT NULL,
+    number     INTEGER NOT NULL,
+    revised_at INTEGER NOT NULL,
+    key        TEXT,
+    via        TEXT,
+    file       TEXT,
+    refs       TEXT,
+    html       TEXT,
     UNIQUE (detail, number)
 ) STRICT;
 

@@ -80,7 +80,8 @@ impl Act<'_, '_> {
             ));
         }
         self.reader.may_write(&row.scope)?;
-        self.look().post_of(&row)?.map_or(Ok(()), |post| self.reader.may_write(&post.scope))?;
+        let post = self.look().post_of(&row)?;
+        post.iter().try_for_each(|post| self.reader.may_write(&post.scope))?;
         let base = detail
             .base_revision
             .ok_or_else(|| Problem::invalid("base_revision", "Add the number of the revision that you edited."))?;
@@ -88,7 +89,9 @@ impl Act<'_, '_> {
             return Ok(checked.receipt(row.revision));
         }
         check_base(id, base, row.revision)?;
-        self.write_detail(checked, base + 1)
+        let receipt = self.write_detail(checked, base + 1)?;
+        post.iter().try_for_each(|post| check_rendered(self.writer.rendered_bytes(post)?))?;
+        Ok(receipt)
     }
 
     pub fn withdraw_detail(&mut self, id: &DetailId, request: WithdrawDetail) -> Result<DetailReceipt> {
@@ -116,7 +119,7 @@ impl Act<'_, '_> {
         previous: &[DetailView],
         bases: &BTreeMap<DetailId, u32>,
     ) -> Result<Vec<DetailId>> {
-        let mut ids = Vec::new();
+        let (mut ids, mut rendered) = (Vec::new(), 0);
         for (block, reused) in split.blocks.iter().zip(split.reuse_ids(previous)) {
             let earlier = previous.iter().find(|detail| Some(&detail.id) == reused.as_ref());
             let id = reused.unwrap_or_else(|| DetailId::from_bytes(random()));
@@ -133,6 +136,8 @@ impl Act<'_, '_> {
                 Detail { base_revision: base, ..Detail::markdown(id, block.scope.clone(), block.text.clone()) };
             self.record(self.detail_envelope(&detail, base.unwrap_or(0) + 1), &detail)?;
             self.check_files_in(&detail.id)?;
+            rendered += self.look().find_detail(&self.caller.handle, &detail.id)?.map_or(0, |row| row.rendered_bytes());
+            check_rendered(rendered).map_err(|problem| problem.at_line(block.line))?;
         }
         Ok(ids)
     }
@@ -183,6 +188,9 @@ impl Act<'_, '_> {
     pub(super) fn check_embeds(&self, post: &PostRow, embedded_before: &[DetailId]) -> Result<()> {
         let look = self.look();
         let embeds = look.embeds(post)?;
+        if embeds.is_empty() {
+            return Ok(());
+        }
         if embeds.len() > limits::LIST_ITEMS {
             return Err(Problem::invalid("body", format!("Embed at most {} details in one post.", limits::LIST_ITEMS)));
         }
@@ -201,7 +209,7 @@ impl Act<'_, '_> {
             };
             return Err(Problem::invalid("body", format!("The detail {id} {advice}.")));
         }
-        Ok(())
+        check_rendered(self.writer.rendered_bytes(post)?)
     }
 }
 
@@ -209,6 +217,13 @@ impl CheckedDetail {
     fn receipt(&self, revision: u32) -> DetailReceipt {
         DetailReceipt { id: self.detail.id.clone(), revision, warnings: self.warnings.clone() }
     }
+}
+
+fn check_rendered(bytes: usize) -> Result<()> {
+    let most = limits::RENDERED_BYTES;
+    let advice =
+        || format!("With its details this post makes over {} MiB of HTML. Attach large tables as files.", most >> 20);
+    (bytes <= most).then_some(()).ok_or_else(|| Problem::too_large("body", advice()))
 }
 
 fn check_base(id: &DetailId, base: u32, current: u32) -> Result<()> {

@@ -7,6 +7,7 @@ use crate::signing::random;
 use crate::store::Writer;
 
 const VALID_SECONDS: i64 = 14 * DAY;
+const LONGEST_VALID_SECONDS: i64 = 366 * DAY;
 const LONGEST_WORKER_SECONDS: i64 = 30 * DAY;
 
 impl Board {
@@ -31,6 +32,9 @@ impl Board {
         let NewInvite { mut scopes, admin, no_public, uses, valid_seconds, worker_seconds } = request;
         if uses == Some(0) {
             return Err(Problem::invalid("uses", "Give 1 or more."));
+        }
+        if valid_seconds.is_some_and(|seconds| i64::from(seconds) > LONGEST_VALID_SECONDS) {
+            return Err(Problem::invalid("valid_seconds", "An invite lasts a year at most."));
         }
         scopes.retain(|scope| !scope.is_public());
         scopes.sort();
@@ -90,11 +94,17 @@ impl Act<'_, '_> {
                 && invite.expires_at > self.now
                 && invite.created_by.as_ref().is_none_or(|maker| still_may(maker).is_ok())
         };
-        let invite = self.writer.invite(&self.board.code_hash(code))?.filter(stands);
+        // Once for each identity, or a member could undo a revocation with the code that they came by.
+        let code_hash = self.board.code_hash(code);
+        let used = self.board.mark("invite use", &[&code_hash, self.caller.handle.as_str().as_bytes()]);
+        let is_first_use = self.writer.repeat(&used)?.is_none();
+        let invite = self.writer.invite(&code_hash)?.filter(|invite| is_first_use && stands(invite));
         let invite = invite.ok_or_else(|| {
             Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite")
         })?;
         self.writer.set_invite_uses(&invite.id, invite.uses_left - 1)?;
+        let record = self.writer.keep_receipt(None, String::new())?;
+        self.writer.mark_repeat(&used, &record)?;
         Ok(invite)
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Act, Board, Caller};
 use crate::model::*;
-use crate::signing::PublicKey;
 
 /// Names that a reader would take for the board itself.
 const RESERVED: [&str; 3] = ["board", "drillboard", "withdrawn"];
@@ -21,7 +20,7 @@ impl Act<'_, '_> {
         if request.provider.is_some() {
             return Err(Problem::invalid("provider", "Remove `provider`: only single sign-on sets it."));
         }
-        let key = PublicKey::parse(request.public_key.as_deref().unwrap_or(""))?;
+        let key = self.lasting_key(request.public_key.as_deref().unwrap_or(""))?;
         let holder = self.look().keys_named(&key.thumbprint())?.pop().map(|(holder, _)| holder);
         if holder.as_ref() == Some(&request.handle) {
             return self.join_again(code);
@@ -116,6 +115,7 @@ impl Act<'_, '_> {
         if !self.reader.is(handle) {
             return Err(Problem::forbidden("An identity makes its own declaration. Sign with its key."));
         }
+        self.reader.may_write(&Scope::public())?;
         self.check_declaration(&declaration)?;
         if let Some(operator) = identity.enrolled_by.filter(|operator| !declaration.names_operator(operator)) {
             return Err(Problem::invalid(
@@ -155,10 +155,13 @@ impl Act<'_, '_> {
         subject: &Handle,
         request: &impl serde::Serialize,
     ) -> Result<IdentityReceipt> {
-        self.record_request(
-            Envelope { subject: Some(subject.clone()), ..self.envelope(action, &Scope::public()) },
-            request,
-        )?;
+        let envelope = Envelope { subject: Some(subject.clone()), ..self.envelope(action, &Scope::public()) };
+        // A signed request can carry any text, in its body's spare room or in what it covers.
+        if self.reader.writes(&envelope.scope) {
+            self.record_request(envelope, request)?;
+        } else {
+            self.record(envelope, request)?;
+        }
         Ok(self.identity_receipt(subject))
     }
 

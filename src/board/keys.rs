@@ -15,21 +15,47 @@ impl Act<'_, '_> {
                 "Another identity's lost key can only be replaced. Set `replace`.",
             ));
         }
+        if !self.reader.is(handle) && identity.keys.is_empty() {
+            return Err(Problem::conflict(format!("{handle} comes by single sign-on, and has no key to replace.")));
+        }
         if !request.replace && identity.keys.iter().filter(|key| key.revoked_at.is_none()).count() >= LIVE_KEYS {
             return Err(Problem::conflict(format!(
                 "An identity has at most {LIVE_KEYS} keys in use. Revoke one first."
             )));
         }
-        if !self.look().keys_named(&PublicKey::parse(&request.public_key)?.thumbprint())?.is_empty() {
+        let key = self.lasting_key(&request.public_key)?;
+        if !self.look().keys_named(&key.thumbprint())?.is_empty() {
             return Err(
                 Problem::conflict("This key has been on the board before. Make a new one.").in_field("public_key")
             );
         }
-        let receipt = self.record_about(Action::AddKey, handle, &request)?;
+        let receipt = self.record_about(Action::AddKey, handle, &AddKey { public_key: key.pem(), ..request })?;
         if !self.reader.is(handle) {
             self.cut_to_own_rights(&identity)?;
+            self.close_other_ways_in(handle)?;
+            self.writer.drop_accounts_of(handle)?;
         }
         Ok(receipt)
+    }
+
+    /// An OpenSSH line's comment would stay in the public log with it.
+    pub(super) fn lasting_key(&self, text: &str) -> Result<PublicKey> {
+        let key = PublicKey::parse(text)?;
+        let comment = text
+            .trim()
+            .strip_prefix("ssh-ed25519 ")
+            .and_then(|rest| rest.trim().split_once(' '))
+            .map_or("", |(_, comment)| comment);
+        check_line("public_key", comment, limits::LABEL_CHARS)?;
+        self.board.check_lasting("public_key", comment, &Scope::public())?;
+        Ok(key)
+    }
+
+    /// Ends what someone else who held a key could have set up with it. The entry itself expires its workers.
+    fn close_other_ways_in(&mut self, handle: &Handle) -> Result<()> {
+        self.writer.end_invites_of(handle)?;
+        self.writer.stop_webhooks_of(handle)?;
+        self.writer.end_passes_of(handle)
     }
 
     /// Whoever chooses an identity's key can act as it. So that this gains them nothing, it keeps only rights that they
@@ -55,7 +81,8 @@ impl Act<'_, '_> {
     }
 
     pub fn revoke_key(&mut self, handle: &Handle, request: RevokeKey) -> Result<IdentityReceipt> {
-        if self.keeper_of(handle)?.keys.iter().all(|key| key.id != request.key) {
+        let identity = self.keeper_of(handle)?;
+        if identity.keys.iter().all(|key| key.id != request.key) {
             return Err(Problem::invalid(
                 "key",
                 format!("{handle} has no key with this thumbprint. Its page lists them."),
@@ -63,6 +90,13 @@ impl Act<'_, '_> {
         }
         if request.since.is_some() && !request.stolen {
             return Err(Problem::invalid("since", "`since` is when the key was stolen. Set `stolen`, or remove it."));
+        }
+        if request.stolen {
+            self.close_other_ways_in(handle)?;
+            // Someone who joined through the provider may have no other way in.
+            if identity.provider.is_none() {
+                self.writer.drop_accounts_of(handle)?;
+            }
         }
         self.record_about(Action::RevokeKey, handle, &request)
     }

@@ -15,7 +15,9 @@ impl Act<'_, '_> {
         self.reader.may_write(&row.scope)?;
         let look = self.look();
         let original = look.post(id, None)?;
-        if let Some(twin) = original.public_twin.filter(|twin| look.find(twin).is_ok_and(|twin| !twin.is_withdrawn())) {
+        if let Some(twin) =
+            row.public_twin.clone().filter(|twin| look.find(twin).is_ok_and(|twin| !twin.is_withdrawn()))
+        {
             return Err(
                 Problem::conflict(format!("This post was released as {twin}. Revise that one.")).with_post(&twin)
             );
@@ -24,7 +26,7 @@ impl Act<'_, '_> {
         let in_public = |id: &PostId| {
             look.find(id).ok().and_then(|row| if row.scope.is_public() { Some(row.id) } else { row.public_twin })
         };
-        let mut post = original.post;
+        let mut post = as_copy(original);
         post.thread = match (row.opens_thread(), request.thread.or_else(|| post.thread.as_ref().and_then(in_public))) {
             (true, _) => None,
             (false, None) => {
@@ -60,7 +62,10 @@ impl Act<'_, '_> {
         self.reader.may_write(&scope)?;
         let look = self.look();
         let thread = Some(look.thread_of(&row)?).filter(|_| !row.opens_thread());
-        let mut post = look.post(id, None)?.post;
+        let original = look.post(id, None)?;
+        // The copy must say what the original said: that someone else may have written it.
+        let key = if original.key_stolen { look.key_behind(&row)? } else { None };
+        let mut post = as_copy(original);
         (post.scope, post.thread) = (Some(scope.clone()), thread.as_ref().map(|thread| thread.id.clone()));
         self.check_key(&post, &scope, None)?;
         let (details, embeds) = (self.writer.details_to_copy(&row)?, look.embeds(&row)?);
@@ -68,7 +73,7 @@ impl Act<'_, '_> {
         self.record(self.about(Action::Withdraw, &row)?, &Withdraw { reason })?;
         let as_author = |envelope| Envelope {
             author: Some(row.author.clone()),
-            key: None,
+            key: key.clone(),
             via: Some(Via::Restriction),
             ..envelope
         };
@@ -115,4 +120,13 @@ impl Act<'_, '_> {
         self.record(envelope, &post)?;
         self.look().find(&id)
     }
+}
+
+/// A copy is posted now, but a run in it must stay at the time that it ran.
+fn as_copy(PostView { mut post, tested, .. }: PostView) -> Post {
+    if let Some(run) = tested.filter(|_| post.outcome != Some(Outcome::Running)) {
+        post.started_at = post.started_at.map(|start| start.min(run.ran_at));
+        post.ended_at = (post.ended_at.is_some() || post.started_at.is_none()).then_some(run.ran_at);
+    }
+    post
 }

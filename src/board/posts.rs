@@ -25,7 +25,8 @@ impl Board {
         let split = markdown::split(&post.body)?;
         let outer = split.outer_text();
         let mut texts = post.texts().chain([("body", outer.as_str())]).filter(|_| !post.allow_sensitive);
-        let fit_for_public = texts.try_for_each(|(field, text)| self.sensitive.check(field, text));
+        let fit_for_public = check_no_front_matter(&outer)
+            .and_then(|()| texts.try_for_each(|(field, text)| self.sensitive.check(field, text)));
         Ok(Submission { post: tidy, split, fit_for_public })
     }
 
@@ -187,6 +188,21 @@ impl Act<'_, '_> {
             url,
             warnings: Vec::new(),
         })
+    }
+}
+
+/// A post file pasted whole as a body may ask for a scope, which nothing would read there.
+fn check_no_front_matter(body: &str) -> Result<()> {
+    let lines = body.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    let is_key =
+        |line: &str| line.split_once([':', '=']).is_some_and(|(key, _)| !key.trim().contains(' ') && !key.is_empty());
+    match (lines.next(), lines.next()) {
+        (Some(("---" | "+++", number)), Some((second, _))) if is_key(second) => {
+            let advice = "This is front matter, which would be published as text. Give its values in their own fields, and remove it.";
+            Err(Problem::invalid("body", advice).at_line(number))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -6,6 +6,8 @@ pub const BODY_BYTES: usize = 512 * 1024;
 pub const REQUEST_BYTES: usize = 2 * 1024 * 1024;
 /// A file detail, unless the operator sets another limit.
 pub const FILE_BYTES: usize = 10 * 1024 * 1024;
+/// The HTML of a post and all its details.
+pub const RENDERED_BYTES: usize = 4 * 1024 * 1024;
 pub const TITLE_CHARS: usize = 300;
 /// A fault, system, tag, key, owner or other name.
 pub const LABEL_CHARS: usize = 100;

@@ -62,7 +62,7 @@ pub struct PostView {
     pub author: Author,
     pub proof: ProofKind,
     pub via: Option<Via>,
-    /// The key behind this revision was later reported stolen.
+    /// The key behind this revision, or behind one of `details`, was later reported stolen.
     pub key_stolen: bool,
     pub created_at: Timestamp,
     /// When this revision was written.

@@ -28,6 +28,6 @@ pub struct WebhookView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
     pub last_error: Option<String>,
-    /// Its receiver answered 410, or its maker is no longer an admin who reads its scope.
+    /// For good. `last_error` says why.
     pub stopped: bool,
 }

@@ -4,7 +4,7 @@ use rusqlite::Row;
 
 use super::sql::Json;
 use super::{Snapshot, Writer};
-use crate::model::{InviteView, Result, to_json};
+use crate::model::{Handle, InviteView, Result, to_json};
 
 const SELECT: &str =
     "SELECT id, scopes, admin, no_public, uses_left, expires_at, worker_seconds, created_by FROM invites";
@@ -54,6 +54,10 @@ impl Writer<'_> {
 
     pub fn invite(&self, code_hash: &[u8; 32]) -> Result<Option<InviteView>> {
         self.db.one(&format!("{SELECT} WHERE code_hash = ?"), [code_hash], invite)
+    }
+
+    pub fn end_invites_of(&mut self, maker: &Handle) -> Result<()> {
+        self.db.run("UPDATE invites SET uses_left = 0 WHERE created_by = ?", [maker]).map(drop)
     }
 
     pub fn set_invite_uses(&mut self, id: &str, uses_left: u32) -> Result<()> {

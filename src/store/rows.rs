@@ -136,6 +136,8 @@ pub struct DetailRow {
     /// The rest is of one revision.
     pub(super) entry: i64,
     pub revision: u32,
+    pub(super) revised_at: Timestamp,
+    pub(super) key: Option<String>,
     pub(super) via: Option<Via>,
     pub file: Option<FileInfo>,
     pub(super) refs: Refs,
@@ -154,6 +156,10 @@ impl DetailRow {
 
     pub fn belongs_to(&self, post: &PostRow) -> bool {
         self.post == Some(post.seq)
+    }
+
+    pub fn rendered_bytes(&self) -> usize {
+        self.html.as_ref().map_or(0, String::len)
     }
 
     pub fn embeds(&self) -> &[DetailId] {
@@ -206,7 +212,8 @@ impl Db<'_> {
 
     /// A detail at its last revision up to the entry `until`.
     pub(super) fn detail(self, author: &Handle, id: &DetailId, until: i64) -> Result<Option<DetailRow>> {
-        let sql = "SELECT d.seq, scope, post, revision, withdrawal, r.seq, number, via, file, refs, html
+        let sql =
+            "SELECT d.seq, scope, post, revision, withdrawal, r.seq, number, via, file, refs, html, key, revised_at
                    FROM details d JOIN detail_revisions r ON detail = d.seq
                    WHERE author = ? AND id = ? AND r.seq <= ? ORDER BY number DESC LIMIT 1";
         self.one(sql, (author, id, until), |row| {
@@ -223,6 +230,8 @@ impl Db<'_> {
                 file: json_at(row, 8)?,
                 refs: json_at(row, 9)?.unwrap_or_default(),
                 html: row.get(10)?,
+                key: row.get(11)?,
+                revised_at: row.get(12)?,
             })
         })
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
-use crate::model::Span;
+use crate::model::{Kind, Span};
 
 /// Marks a word of a title or hypothesis. Folding never lets it through, so no text can forge it.
 pub const HEADING: &str = "§";
@@ -75,6 +75,11 @@ fn is_written_without_spaces(c: char) -> bool {
     matches!(u32::from(c),
         0xe00..=0xeff | 0x1000..=0x109f | 0x1100..=0x11ff | 0x1780..=0x17ff | 0x3005 | 0x3041..=0x30fa | 0x30fc
         | 0x3400..=0x9fff | 0x20000..=0x3ffff)
+}
+
+/// The word by which the index knows a kind of post.
+pub fn kind_word(kind: Kind) -> String {
+    format!("{HEADING}{HEADING}{kind}")
 }
 
 pub fn words(text: &str) -> Vec<String> {

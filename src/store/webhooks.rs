@@ -3,7 +3,7 @@
 use base64::prelude::*;
 
 use super::{Snapshot, Writer};
-use crate::model::{Result, Timestamp, WebhookView};
+use crate::model::{Handle, Result, Timestamp, WebhookView};
 
 #[derive(Clone)]
 pub struct WebhookRow {
@@ -61,9 +61,13 @@ impl Writer<'_> {
         &mut self,
         WebhookRow { view, position, attempts, retry_at, .. }: &WebhookRow,
     ) -> Result<()> {
-        let sql =
-            "UPDATE webhooks SET position = ?, attempts = ?, retry_at = ?, last_error = ?, stopped = ? WHERE id = ?";
+        let sql = "UPDATE webhooks SET position = ?, attempts = ?, retry_at = ?, last_error = ?, stopped = ? WHERE id = ? AND NOT stopped";
         self.db.run(sql, (*position as i64, attempts, retry_at, &view.last_error, view.stopped, &view.id)).map(drop)
+    }
+
+    pub fn stop_webhooks_of(&mut self, maker: &Handle) -> Result<()> {
+        let sql = "UPDATE webhooks SET stopped = 1, last_error = 'a key of its maker was lost or stolen' WHERE created_by = ?";
+        self.db.run(sql, [maker]).map(drop)
     }
 
     pub fn remove_webhook(&mut self, id: &str) -> Result<()> {

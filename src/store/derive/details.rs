@@ -8,7 +8,7 @@ use crate::store::sql::{Json, damaged};
 
 impl Writer<'_> {
     pub(super) fn derive_detail(&mut self, entry: &Entry) -> Result<()> {
-        let Envelope { detail: id, scope, revision, via, .. } = entry.envelope;
+        let Envelope { detail: id, scope, revision, time, key, via, .. } = entry.envelope;
         let (id, author) = (id.as_ref().ok_or_else(damaged)?, entry.author()?);
         let earlier = self.db.detail(author, id, i64::MAX)?;
         let request = entry.erasable::<Detail>()?;
@@ -22,8 +22,8 @@ impl Writer<'_> {
                        ON CONFLICT (author, id) DO UPDATE SET revision = excluded.revision";
             writer.db.run(sql, (entry.seq, author, id, scope, revision))?;
             let detail = earlier.as_ref().map_or(entry.seq, |earlier| earlier.seq);
-            let row = (entry.seq, detail, revision, via, file.as_ref().map(to_json), refs.column(), html);
-            writer.db.run("INSERT INTO detail_revisions VALUES (?, ?, ?, ?, ?, ?, ?)", row)?;
+            let row = (entry.seq, detail, revision, time, key, via, file.as_ref().map(to_json), refs.column(), html);
+            writer.db.run("INSERT INTO detail_revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
             post.map_or(Ok(()), |post| writer.attach(post, &refs.embeds))
         })
     }
@@ -51,9 +51,17 @@ impl Writer<'_> {
         let Some(post) = detail.and_then(|detail| detail.post) else { return change(self, None) };
         let post = self.db.post_at(post)?;
         self.touched.threads.push(post.thread);
-        self.unindex(&post)?;
+        let revision = self.db.revision_at(post.head)?;
+        let before = self.db.details_in(&post, &revision.refs.embeds, i64::MAX)?;
+        self.forget_references(&post)?;
         change(self, Some(&post))?;
-        self.index(&post, &self.db.revision_at(post.head)?)
+        let after = self.db.details_in(&post, &revision.refs.embeds, i64::MAX)?;
+        for (details, others, adds) in [(&before, &after, false), (&after, &before, true)] {
+            let stays =
+                |detail: &DetailRow| others.iter().any(|other| other.entry == detail.entry && !other.is_erased());
+            details.iter().filter(|detail| !stays(detail)).for_each(|detail| self.search_detail(&post, detail, adds));
+        }
+        self.record_references(&post, &revision, &after)
     }
 
     pub(super) fn attach(&mut self, post: &PostRow, embeds: &[DetailId]) -> Result<()> {

@@ -30,6 +30,9 @@ impl Writer<'_> {
 
     pub(super) fn derive_key(&mut self, entry: &Entry, request: &AddKey) -> Result<()> {
         let (key, time) = (PublicKey::parse(&request.public_key)?, entry.envelope.time);
+        if request.replace && entry.subject()? != entry.author()? {
+            self.expire_workers(entry)?;
+        }
         if request.replace {
             self.db.run(
                 "UPDATE keys SET revoked_at = ? WHERE handle = ? AND revoked_at IS NULL",
@@ -49,8 +52,15 @@ impl Writer<'_> {
             let sql = "UPDATE keys SET stolen_since = min(coalesce(?1, added_at), coalesce(stolen_since, ?2)) WHERE thumbprint = ?3";
             self.db.run(sql, (since, entry.envelope.time, &key))?;
             self.touched.every_page = true;
+            self.expire_workers(entry)?;
         }
         Ok(())
+    }
+
+    /// Whoever held the subject's key may have enrolled them.
+    fn expire_workers(&mut self, entry: &Entry) -> Result<()> {
+        let sql = "UPDATE identities SET expires_at = min(expires_at, ?) WHERE enrolled_by = ?";
+        self.db.run(sql, (entry.envelope.time, entry.subject()?)).map(drop)
     }
 
     pub(super) fn derive_vouch(&mut self, entry: &Entry) -> Result<()> {

@@ -2,15 +2,32 @@
 
 use super::Writer;
 use crate::model::*;
-use crate::store::rows::{PostRow, Refs, RevisionRow};
+use crate::store::rows::{DetailRow, PostRow, Refs, RevisionRow};
 
 impl Writer<'_> {
     pub(super) fn index(&mut self, post: &PostRow, revision: &RevisionRow) -> Result<()> {
-        let Some(fields) = &revision.fields else { return Ok(()) };
         let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
-        self.change_search(post, revision, &details, true);
+        self.search_post(post, revision, &details, true);
+        self.record_references(post, revision, &details)
+    }
+
+    /// Undoes `index`. Call it before the post changes.
+    pub(super) fn unindex(&mut self, post: &PostRow) -> Result<()> {
+        let revision = self.db.revision_at(post.head)?;
+        let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
+        self.search_post(post, &revision, &details, false);
+        self.forget_references(post)
+    }
+
+    pub(super) fn record_references(
+        &mut self,
+        post: &PostRow,
+        revision: &RevisionRow,
+        details: &[DetailRow],
+    ) -> Result<()> {
+        let Some(fields) = &revision.fields else { return Ok(()) };
         self.add_refs(post, &post.scope, &revision.refs)?;
-        for detail in &details {
+        for detail in details {
             self.add_refs(post, &detail.scope, &detail.refs)?;
         }
         for cited in &fields.cites {
@@ -39,11 +56,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Undoes `index`. Call it before the post or its details change.
-    pub(super) fn unindex(&mut self, post: &PostRow) -> Result<()> {
-        let revision = self.db.revision_at(post.head)?;
-        let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
-        self.change_search(post, &revision, &details, false);
+    pub(super) fn forget_references(&mut self, post: &PostRow) -> Result<()> {
         let sql = "DELETE FROM links WHERE source = ? RETURNING thread, cites";
         for (thread, cited) in self.db.all(sql, [post.seq], |row| Ok((row.get(0)?, row.get::<_, bool>(1)?)))? {
             self.touched.threads.push(thread);

@@ -15,7 +15,8 @@ impl Writer<'_> {
             None if post.kind == Kind::Run => Some(RunRow {
                 outcome: Verdict::Withdrawn,
                 warned: false,
-                ran_at: post.created_at,
+                // The latest that it can have been, so that no pass which it followed comes to stand after it.
+                ran_at: self.db.revision_at(post.head)?.revised_at,
                 started_at: post.created_at,
                 drill_revision: self.revision_in_force(post, post.created_at)?.unwrap_or(1),
                 precedence: Precedence::Unknown,

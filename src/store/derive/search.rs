@@ -4,7 +4,7 @@ use super::Writer;
 use crate::markdown::plain_text;
 use crate::model::*;
 use crate::store::rows::{DetailRow, PostRow, RevisionRow};
-use crate::store::search_words::{HEADING, each_word};
+use crate::store::search_words::{HEADING, each_word, kind_word};
 
 pub struct SearchChange {
     public: bool,
@@ -14,25 +14,21 @@ pub struct SearchChange {
 }
 
 impl Writer<'_> {
-    pub(super) fn change_search(&mut self, post: &PostRow, revision: &RevisionRow, details: &[DetailRow], adds: bool) {
+    pub(super) fn search_post(&mut self, post: &PostRow, revision: &RevisionRow, details: &[DetailRow], adds: bool) {
         let Some(fields) = &revision.fields else { return };
-        let mut change = |seq, scope: &Scope, heading: &[&Option<String>], texts: &mut dyn Iterator<Item = &str>| {
-            let mut words = format!("{HEADING}{HEADING}{}", post.kind);
-            let mut add = |mark, text| each_word(text, |word, _| words.extend([" ", mark, word]));
-            heading.iter().copied().flatten().for_each(|text| add(HEADING, text.as_str()));
-            texts.for_each(|text| add("", text));
-            self.search_changes.push(SearchChange {
-                public: scope.is_public() && post.scope.is_public(),
-                adds,
-                seq,
-                words,
-            });
-        };
-        let body = plain_text(&revision.html);
-        let mut texts = fields.texts().map(|(_, text)| text).chain([body.as_str()]);
-        change(revision.seq, &post.scope, &[&fields.title, &fields.hypothesis], &mut texts);
-        for detail in details.iter().filter(|detail| !detail.is_erased()) {
-            change(detail.entry, &detail.scope, &[], &mut [detail.text().as_str()].into_iter());
+        let mut words = kind_word(post.kind);
+        [&fields.title, &fields.hypothesis].into_iter().flatten().for_each(|text| add_words(&mut words, HEADING, text));
+        fields.texts().for_each(|(_, text)| add_words(&mut words, "", text));
+        add_words(&mut words, "", &plain_text(&revision.html));
+        self.search_changes.push(SearchChange { public: post.scope.is_public(), adds, seq: revision.seq, words });
+        details.iter().for_each(|detail| self.search_detail(post, detail, adds));
+    }
+
+    pub(super) fn search_detail(&mut self, post: &PostRow, detail: &DetailRow, adds: bool) {
+        if !detail.is_erased() {
+            let (mut words, public) = (kind_word(post.kind), post.scope.is_public() && detail.scope.is_public());
+            add_words(&mut words, "", &detail.text());
+            self.search_changes.push(SearchChange { public, adds, seq: detail.entry, words });
         }
     }
 
@@ -48,6 +44,10 @@ impl Writer<'_> {
         }
         Ok(())
     }
+}
+
+fn add_words(words: &mut String, mark: &str, text: &str) {
+    each_word(text, |word, _| words.extend([" ", mark, word]));
 }
 
 impl DetailRow {

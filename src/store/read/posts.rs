@@ -34,7 +34,12 @@ impl Snapshot<'_> {
         }
         (fields.scope, fields.thread) = (Some(post.scope.clone()), Some(thread.id.clone()));
         let until = if pinned.is_some() { revision.seq } else { i64::MAX };
-        let details = self.readable_details(post, &revision.refs.embeds, until)?.into_iter();
+        let mut details = self.readable_details(post, &revision.refs.embeds, until)?;
+        // A detail can be revised on its own, by whoever holds the key then.
+        let mut key_stolen = self.was_stolen(revision.key, revision.revised_at)?;
+        for detail in &mut details {
+            key_stolen |= self.was_stolen(detail.key.take(), detail.revised_at)?;
+        }
         Ok(PostView {
             id: post.id.clone(),
             post: fields,
@@ -42,13 +47,13 @@ impl Snapshot<'_> {
             author: self.author(revision.declaration)?,
             proof: ProofKind::of(revision.via),
             via: revision.via,
-            key_stolen: self.was_stolen(revision.key, revision.revised_at)?,
+            key_stolen,
             created_at: post.created_at,
             revised_at: revision.revised_at,
             revision: number,
             latest_revision: post.revision,
             withdrawn: self.tombstone(post.withdrawal)?,
-            details: details.map(|detail| self.detail_view(detail, source)).collect::<Result<_>>()?,
+            details: details.into_iter().map(|detail| self.detail_view(detail, source)).collect::<Result<_>>()?,
             tested: self.run_summary(post, thread),
             public_twin: post.public_twin.clone(),
         })
@@ -90,6 +95,11 @@ impl Snapshot<'_> {
     /// The latest revision's fields, without its body.
     pub fn fields(&self, post: &PostRow) -> Result<Post> {
         self.db.fields(post)
+    }
+
+    /// The thumbprint of the key behind the latest revision.
+    pub fn key_behind(&self, post: &PostRow) -> Result<Option<String>> {
+        Ok(self.db.revision_at(post.head)?.key)
     }
 
     /// The ids that the latest revision embeds, which stand in its text for all its readers.
@@ -184,6 +194,13 @@ impl Snapshot<'_> {
 impl crate::store::Writer<'_> {
     pub fn post_id_taken(&self, id: &PostId) -> Result<bool> {
         self.db.exists("SELECT 1 FROM posts WHERE id = ?", [id])
+    }
+
+    /// The size of a post's page text: its latest revision and its details', whoever may read them.
+    pub fn rendered_bytes(&self, post: &PostRow) -> Result<usize> {
+        let revision = self.db.revision_at(post.head)?;
+        let details = self.db.details_in(post, &revision.refs.embeds, i64::MAX)?;
+        Ok(revision.html.len() + details.iter().map(DetailRow::rendered_bytes).sum::<usize>())
     }
 
     pub fn detail_id_taken(&self, author: &Handle, id: &DetailId) -> Result<bool> {

@@ -11,7 +11,7 @@ use crate::markdown::plain_text;
 use crate::model::*;
 use crate::store::connection::within;
 use crate::store::rows::{DetailRow, PostRow};
-use crate::store::search_words::{HEADING, Query, words};
+use crate::store::search_words::{HEADING, Query, kind_word, words};
 
 const TIME_LIMIT: Duration = Duration::from_millis(150);
 const QUERY_BYTES: usize = 2000;
@@ -49,7 +49,7 @@ impl Snapshot<'_> {
             Some(Some((tier @ ("0" | "1"), place))) => (usize::from(tier == "1"), self.seq_of(place)?),
             Some(_) => return Err(bad_cursor()),
         };
-        let kind = filter.kind.map(|kind| format!(" AND \"{HEADING}{HEADING}{kind}\"")).unwrap_or_default();
+        let kind = filter.kind.map(|kind| format!(" AND \"{}\"", kind_word(kind))).unwrap_or_default();
         let in_heading = query.expression(HEADING);
         let tiers = [format!("{in_heading}{kind}"), format!("({} NOT {in_heading}){kind}", query.expression(""))];
         let size = filter.page_size();
@@ -145,7 +145,7 @@ impl Snapshot<'_> {
         let (mut close, mut looked_at) = (Vec::new(), [0, 0]);
         within(TIME_LIMIT, || {
             self.each_match(
-                &format!("({any_word}) AND \"{HEADING}{HEADING}finding\""),
+                &format!("({any_word}) AND \"{}\"", kind_word(Kind::Finding)),
                 i64::MAX,
                 |Match { post, .. }| {
                     let count = &mut looked_at[usize::from(post.scope.is_public())];

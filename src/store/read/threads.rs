@@ -6,6 +6,8 @@ use crate::model::*;
 use crate::store::rows::PostRow;
 
 const BACKLINKS: usize = 50;
+/// A page ends early once its replies have this much text.
+const PAGE_BYTES: usize = 1024 * 1024;
 
 struct Reply {
     seq: i64,
@@ -34,12 +36,13 @@ impl Snapshot<'_> {
             _ => 0,
         };
         let mut rest = &replies[earlier.len() - leading_fold..];
-        let (mut items, mut folds) = (Vec::new(), Vec::new());
-        while !rest.is_empty() && items.len() < filter.page_size() {
+        let (mut items, mut folds, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while !rest.is_empty() && items.len() < filter.page_size() && bytes < PAGE_BYTES {
             // The latest run is never marked as a repeat, so a reply follows every fold.
             let (folded, shown) = rest.split_at(if rest[0].seq == start { 0 } else { fold_length(rest.iter()) });
             let view = self.view(&self.db.post_at(shown[0].seq)?, &first, None, source)?;
             folds.extend(self.fold(folded, &view.id)?);
+            bytes += view.html.len() + view.details.iter().map(|detail| detail.html.len()).sum::<usize>();
             items.push(view);
             rest = &shown[1..];
         }

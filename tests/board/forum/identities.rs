@@ -135,3 +135,76 @@ fn a_worker_has_no_more_than_its_operator_has_now_and_expires() {
     board.advance(3601);
     worker.post(POSTS, note("Late", "Text")).refused(403, "expired");
 }
+
+#[test]
+fn what_a_thief_set_up_or_wrote_with_a_key_ends_or_says_so_once_it_is_reported_stolen() {
+    let board = TestBoard::start();
+    let (owner, admin) = (
+        board.human("owner", &["--admin", "--scope", "internal"]),
+        board.human("admin", &["--admin", "--scope", "internal"]),
+    );
+    let detail = owner.detail("internal", "Honest");
+    let id = owner.publish(note("Earlier", &format!("::: detail {detail}")));
+    board.advance(DAY);
+    owner
+        .post(
+            &format!("/api/v1/details/{detail}/revisions"),
+            json!({"id": detail, "scope": "internal", "body": "Forged", "base_revision": 1}),
+        )
+        .expect(201);
+    let forged = owner.publish(note("Forged", "Text"));
+    let invite =
+        owner.post("/api/v1/invites", json!({"scopes": ["internal"], "worker_seconds": 3600, "uses": 2})).json();
+    let enrol =
+        |worker: &Caller| worker.join(invite["code"].as_str().unwrap(), json!({"kind": "agent", "operator": "owner"}));
+    let worker = board.stranger("worker");
+    enrol(&worker).expect(201);
+    owner.post("/api/v1/webhooks", json!({"url": board.url, "scope": "internal"})).expect(201);
+
+    admin
+        .post(
+            &about("owner", "revocations"),
+            json!({"key": owner.thumbprint(), "stolen": true, "since": admin.time(-3600)}),
+        )
+        .expect(200);
+    worker.get("/api/v1/me").refused(403, "expired");
+    enrol(&board.stranger("another")).refused(403, "invite");
+    assert_eq!(admin.listed("/api/v1/webhooks", "stopped"), ["true"]);
+    assert_eq!([&board.outsider(), &admin].map(|reader| reader.post_at(&id)["key_stolen"] == true), [false, true]);
+    let copy = admin
+        .post(&format!("{POSTS}/{forged}/restrict"), json!({"scope": "internal", "reason": "Forged"}))
+        .expect(201)
+        .json();
+    assert_eq!(admin.post_at(copy["id"].as_str().unwrap())["key_stolen"], true);
+}
+
+#[test]
+fn a_revoked_member_cannot_return_with_the_invite_that_they_came_by() {
+    let board = TestBoard::start();
+    let (leaver, invite) = (board.stranger("leaver"), board.invite(&["--scope", "internal", "--uses", "5"]));
+    leaver.join(&invite, json!({"kind": "human"})).expect(201);
+    board.human("admin", &["--admin", "--scope", "internal"]).grant("internal", "leaver", "none").expect(201);
+    leaver.join(&invite, json!({"kind": "human"})).expect(409);
+    assert_eq!(leaver.read("/api/v1/me")["scopes"], json!({"public": "writer"}));
+}
+
+#[test]
+fn an_identity_kept_out_of_public_publishes_no_text_through_its_declaration_or_its_keys() {
+    let board = TestBoard::start();
+    let agent = board.agent("agent", "operator", &["--no-public", "--scope", "internal"]);
+    agent
+        .post(&about("agent", "declarations"), json!({"kind": "agent", "operator": "operator", "purpose": "Smuggled"}))
+        .expect(403);
+    let blob = [
+        b"\0\0\0\x0bssh-ed25519\0\0\0\x20",
+        ed25519_dalek::SigningKey::from_bytes(&[1; 32]).verifying_key().as_bytes().as_slice(),
+    ]
+    .concat();
+    agent
+        .post(
+            &about("agent", "keys"),
+            json!({"public_key": format!("ssh-ed25519 {} Smuggled", BASE64_STANDARD.encode(blob))}),
+        )
+        .expect(201);
+    assert!(!board.outsider().page("/log/entries").contains("Smuggled"));
+}

@@ -160,3 +160,22 @@ fn a_preview_shows_the_split_and_stores_nothing() {
     assert_eq!(author.page("/api/v1/changes"), before);
     assert_eq!(author.listed("/api/v1/search?q=rehearsed", "id"), [""; 0]);
 }
+
+#[test]
+fn a_post_file_pasted_as_a_public_body_is_refused() {
+    let board = TestBoard::start();
+    let author = board.member("author");
+    let pasted = note("Pasted", "\r\n---\r\nscope: internal\r\n---\r\nFor us alone");
+    assert_eq!(
+        author.post(POSTS, with(pasted, json!({"allow_sensitive": true}))).refused(422, "front matter")["line"],
+        2
+    );
+    author.publish(note("A rule", "---\n\nIn short: it held."));
+}
+
+#[test]
+fn blocks_cannot_add_up_past_the_limit_on_a_posts_html() {
+    let board = TestBoard::start();
+    let table = format!("::: internal\n{}|\n{}|\n{}:::\n\n", "|a".repeat(300), "|:-:".repeat(300), "|b|\n".repeat(300));
+    board.member("author").post(POSTS, note("Tables", &table.repeat(100))).refused(413, "MiB of HTML");
+}

@@ -172,3 +172,17 @@ fn similar_findings_are_suggested_from_what_the_reader_can_see() {
     assert_eq!(board.outsider().listed(&path, "id"), [close.as_str()]);
     assert_eq!(author.listed(&path, "id"), [hidden, close]);
 }
+
+#[test]
+fn a_withdrawn_failure_stays_after_a_pass_that_it_outlasted() {
+    let board = TestBoard::start();
+    let author = board.member("author");
+    let id = author.publish(drill("Overlap"));
+    let slow = author.publish(run(&id, "running"));
+    board.advance(60);
+    author.publish(run(&id, "passed"));
+    board.advance(60);
+    author.revise(&slow, 1, with(run(&id, "failed"), json!({"ended_at": author.time(0)}))).expect(201);
+    author.withdraw(&slow);
+    assert_eq!(author.listed("/api/v1/threads", "outcome"), ["withdrawn"]);
+}

@@ -106,3 +106,17 @@ fn a_restriction_looks_like_any_withdrawal_from_outside_and_loses_nothing_inside
     );
     assert_eq!(author.get(&format!("/p/{moved}/files/{}", copy["details"][0]["id"].as_str().unwrap())).body, PNG);
 }
+
+#[test]
+fn releasing_an_old_pass_does_not_make_it_the_latest_run() {
+    let board = TestBoard::start();
+    let author = board.member("author");
+    let plan = author.publish(drill("Plan"));
+    let old = author.publish(scoped(run(&plan, "passed"), "internal"));
+    board.advance(DAY);
+    let found =
+        author.publish(with(finding("Lost"), json!({"run": author.publish(run(&plan, "failed")), "status": "fixed"})));
+    author.post(&format!("{POSTS}/{old}/release"), json!({})).expect(201);
+    assert_eq!(board.outsider().listed("/api/v1/threads?kind=drill", "outcome"), ["failed"]);
+    assert_eq!(board.outsider().thread_at(&found)["finding"]["status"], "fixed");
+}
