@@ -97,14 +97,16 @@ impl Act<'_, '_> {
         // Once for each identity, or a member could undo a revocation with the code that they came by.
         let code_hash = self.board.code_hash(code);
         let used = self.board.mark("invite use", &[&code_hash, self.caller.handle.as_str().as_bytes()]);
-        let is_first_use = self.writer.repeat(&used)?.is_none();
+        let is_first_use = self.reader.handle.is_none() || self.writer.repeat(&used)?.is_none();
         let invite = self.writer.invite(&code_hash)?.filter(|invite| is_first_use && stands(invite));
         let invite = invite.ok_or_else(|| {
             Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite")
         })?;
         self.writer.set_invite_uses(&invite.id, invite.uses_left - 1)?;
-        let record = self.writer.keep_receipt(None, String::new())?;
-        self.writer.mark_repeat(&used, &record)?;
+        if self.writer.repeat(&used)?.is_none() {
+            let record = self.writer.keep_receipt(None, String::new())?;
+            self.writer.mark_repeat(&used, &record)?;
+        }
         Ok(invite)
     }
 }

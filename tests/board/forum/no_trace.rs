@@ -221,6 +221,12 @@ fn comparable(mut answer: Answer) -> Answer {
     answer
 }
 
+/// Without the id that was asked for, which a redirect or a returned form may repeat.
+fn unechoed(answer: Answer, id: &str) -> (u16, String, String) {
+    let answer = comparable(answer);
+    (answer.status, format!("{:?}", answer.headers).replace(id, MISSING), answer.text().replace(id, MISSING))
+}
+
 #[test]
 fn scoped_writes_of_every_kind_change_no_byte_for_anyone_outside_the_scope() {
     let mut world = World::new();
@@ -261,16 +267,16 @@ fn a_hidden_post_detail_or_scope_answers_every_read_as_a_missing_one_does() {
     hidden.extend(world.details.iter().map(|detail| (world.mixed.as_str(), detail.as_str(), world.mixed.as_str())));
     for observer in &world.observers {
         for route in World::routes("GET") {
-            let same = |hidden: String, missing: String| {
+            let same = |id: &str, hidden: String, missing: String| {
                 assert_eq!(
-                    comparable(observer.get(&hidden)),
-                    comparable(observer.get(&missing)),
+                    unechoed(observer.get(&hidden), id),
+                    unechoed(observer.get(&missing), id),
                     "{} at {hidden}",
                     observer.handle
                 );
             };
             for (id, detail, other) in hidden.iter().filter(|_| route.contains("{id}")) {
-                same(fill(&route, id, detail, "sre"), fill(&route, other, MISSING_DETAIL, "nil"));
+                same(id, fill(&route, id, detail, "sre"), fill(&route, other, MISSING_DETAIL, "nil"));
             }
             // These two page by a name, which a cursor would be taken for.
             if route.ends_with("/coverage") || route.ends_with("/identities") {
@@ -280,7 +286,7 @@ fn a_hidden_post_detail_or_scope_answers_every_read_as_a_missing_one_does() {
                 let address = |scope| {
                     format!("{}?scope={scope}&cursor={scope}.0", fill(&route, &world.drill, MISSING_DETAIL, scope))
                 };
-                same(address("sre"), address("nil"));
+                same(MISSING, address("sre"), address("nil"));
             }
         }
     }
@@ -328,6 +334,7 @@ fn body_for(route: &str, id: &str, detail: &str, scope: &str) -> Vec<Value> {
 fn a_write_aimed_at_something_hidden_is_refused_as_one_aimed_at_nothing() {
     let mut world = World::new();
     world.write_in_scope(5, "internal");
+    let browser = format!("drillboard-browser={MISSING_DETAIL}");
     let hidden = [world.hidden[0].as_str(), &world.details[0], "internal"];
     for (observer, route) in world.observers[1..]
         .iter()
@@ -335,9 +342,9 @@ fn a_write_aimed_at_something_hidden_is_refused_as_one_aimed_at_nothing() {
     {
         let answers = |[id, detail, scope]: [&str; 3]| -> Vec<_> {
             let bodies = body_for(&route, id, detail, scope).into_iter();
-            let answers = bodies.map(|body| comparable(observer.post(&fill(&route, id, detail, scope), body)));
-            // A page may repeat the address that it was asked for.
-            answers.map(|answer| (answer.status, answer.text().replace(id, MISSING), answer.headers)).collect()
+            let send =
+                |body| observer.posting(&fill(&route, id, detail, scope), &body).header("cookie", &browser).send();
+            bodies.map(|body| unechoed(send(body), id)).collect()
         };
         let refusals = answers(hidden);
         assert!(refusals.iter().all(|(status, ..)| *status >= 300), "{} may use {route}", observer.handle);
