@@ -80,6 +80,11 @@ fn a_second_run_fetches_only_what_changed_and_removes_what_was_withdrawn() {
     let (doomed, file) = post_with_evidence(&oncall, "quokkaword");
     let (cited, bystander) = (note(&oncall, "Cited", "text"), note(&oncall, "Bystander", "wombatword"));
     let backlink = note(&oncall, "quokkaword too", &format!("See [this](/p/{cited})."));
+    // These fill the log's first page, which no later run fetches again.
+    for number in 0..500 {
+        let declaration = json!({"kind": "human", "purpose": number.to_string()});
+        oncall.post("/api/v1/identities/oncall/declarations", declaration).expect(201);
+    }
     export(&board, &[]).ok();
     assert!(holders(&board, "quokkaword").contains(&format!("p/{doomed}/files/{file}")));
     assert!(holders(&board, "quokkaword").contains(&format!("t/{cited}/index.html")));
