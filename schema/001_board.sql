@@ -275,5 +275,5 @@ CREATE INDEX backlog_shared ON backlog (scope) WHERE shared;
 -- Two indexes, so that hidden text cannot even slow an outsider's search. A rowid is a revision's seq.
 CREATE VIRTUAL TABLE search_public USING fts5 (words, content = '', columnsize = 0, tokenize = 'ascii');
 CREATE VIRTUAL TABLE search_scoped USING fts5 (words, content = '', columnsize = 0, tokenize = 'ascii');
-INSERT INTO search_public (search_public, rank) VALUES ('secure-delete', 1);
-INSERT INTO search_scoped (search_scoped, rank) VALUES ('secure-delete', 1);
+INSERT INTO search_public (search_public, rank) VALUES ('secure-delete', 1), ('automerge', 8);
+INSERT INTO search_scoped (search_scoped, rank) VALUES ('secure-delete', 1), ('automerge', 8);

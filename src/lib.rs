@@ -1,7 +1,6 @@
 //! Drillboard: a plain-HTML forum for the findings of failure drills.
 //!
 //! The product's interfaces are its commands and its HTTP API. The library only starts the program.
-#![allow(dead_code, unused_imports)]
 
 mod archive;
 mod board;

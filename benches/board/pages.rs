@@ -48,7 +48,7 @@ pub fn compare(server: &Server, board: &Board, cookie: &str, nginx: &Server, fos
     );
     for ((name, ..), Round { cpu_microseconds: cpu, rate, p99 }) in cases.iter().zip(&medians) {
         let [of_nginx, times_fossil] = [0, 1].map(|peer| medians[peer].cpu_microseconds / cpu);
-        println!("| {name} | {cpu:.1} µs | {rate:.0} | {p99} | {of_nginx:.2} | {times_fossil:.0} |");
+        println!("| {name} | {cpu:.1} µs | {rate:.0} | {p99} | {of_nginx:.3} | {times_fossil:.0} |");
     }
     Ok(())
 }

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, ffi};
 
 use crate::model::{Problem, Result};
 
@@ -38,10 +39,11 @@ pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
     }
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = check_version(&connection)?;
+    // A long write-ahead log lets many changes to one page reach the database as one.
     connection
         .execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;",
+             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 150000000;",
         )
         .map_err(Problem::from)?;
     if version < MIGRATIONS.len() {
@@ -58,6 +60,10 @@ pub fn open_reader(path: &Path) -> Result<Connection> {
 }
 
 fn open(path: &Path, access: OpenFlags) -> Result<Connection> {
+    static CONFIGURE: Once = Once::new();
+    // Counting its memory makes SQLite take one lock, shared by all threads, for each allocation.
+    // SAFETY: this option takes one int, and every connection is opened here, so nothing else is inside SQLite yet.
+    CONFIGURE.call_once(|| _ = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) });
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(LOCK_WAIT)?;
     connection.set_prepared_statement_cache_capacity(200);

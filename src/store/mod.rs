@@ -30,7 +30,6 @@ pub use commit::Writer;
 pub use connection::{DATABASE_FILE, make_folder};
 pub use freshness::{Freshness, Stamp};
 pub use read::{Snapshot, Source};
-pub use repeats::Repeat;
 pub use rows::{DetailRow, PostRow};
 pub use settings::Secrets;
 pub use webhooks::WebhookRow;

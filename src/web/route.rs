@@ -68,6 +68,16 @@ impl Route {
 
     /// A parameter holds no dot, so `/t/{id}` and `/t/{id}.md` never both match.
     pub fn matches(&self, path: &str) -> bool {
+        // Most routes differ within their first few bytes.
+        if self
+            .path
+            .bytes()
+            .zip(path.bytes())
+            .take_while(|(wanted, _)| *wanted != b'{')
+            .any(|(wanted, given)| wanted != given)
+        {
+            return false;
+        }
         let (mut wanted, mut given) = (self.path.split('/'), path.split('/'));
         loop {
             match (wanted.next(), given.next()) {

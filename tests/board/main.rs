@@ -1,5 +1,4 @@
 //! Every test drives the real binary. Those marked `ignore` need the outside tools that `.ci/run` installs.
-#![allow(dead_code, unused_imports)]
 
 mod archive;
 mod browser;

@@ -4,9 +4,7 @@ import pytest
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "drill(fault, hypothesis): what a failure drill injects and expects"
-    )
+    config.addinivalue_line("markers", "drill(fault, hypothesis): what a failure drill injects and expects")
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:

@@ -15,9 +15,7 @@ def answer(retrieve: Callable[[], list[str]]) -> str:
     return passages[0] if passages else "The limit is 40"
 
 
-@pytest.mark.drill(
-    fault="tool-timeout", hypothesis="The example agent says that it does not know"
-)
+@pytest.mark.drill(fault="tool-timeout", hypothesis="The example agent says that it does not know")
 def test_example_agent_admits_a_timeout() -> None:
     def hang() -> list[str]:
         raise TimeoutError

@@ -20,7 +20,7 @@ use tokio::time::sleep;
 use super::events::{self, Sessions};
 use super::forge::Rewrite;
 use super::injector::{Arrival, Forward, Ticket, Treatment};
-use super::mcp::{Awaited, Message, ToolCall};
+use super::mcp::{Message, ToolCall};
 use super::rule::{Layer, Refusal};
 use super::upstream::{Body, gather, whole};
 use super::{Injector, Upstream};

@@ -10,10 +10,8 @@ use pulldown_cmark::{Alignment, Event, TextMergeStream};
 
 use super::html::escaped;
 use super::source::{MOST_NESTING, parser, prepare};
-use crate::model::limits::LIST_ITEMS;
+use crate::model::limits::{LIST_ITEMS, RENDERED_BYTES};
 use crate::model::{DetailId, Handle, PostId, Problem, Result};
-
-const MOST_HTML_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rendered {
@@ -101,10 +99,10 @@ impl Writer {
     }
 
     fn check_size(&self) -> Result<()> {
-        if self.out.html.len() + self.bytes_set_aside <= MOST_HTML_BYTES {
+        if self.out.html.len() + self.bytes_set_aside <= RENDERED_BYTES {
             return Ok(());
         }
-        let most = MOST_HTML_BYTES >> 20;
+        let most = RENDERED_BYTES >> 20;
         Err(Problem::too_large(
             "body",
             format!("The text renders to over {most} MiB. Attach the bulk of it as a file."),

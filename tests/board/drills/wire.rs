@@ -1,6 +1,6 @@
 //! Both ends of the proxy as bytes on a socket, so that no HTTP library tidies what a test sees.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -23,7 +23,7 @@ fn a_served_proof_sent_again_returns_the_first_receipt_and_does_nothing_else() {
     let replay = replay_of(&board.outsider().read(&format!("{POSTS}/{id}/proof")), &board.outsider(), POSTS);
     assert_eq!(replay.send(), first);
     assert_eq!(replay.clone().header("idempotency-key", "poison").send(), first);
-    assert_eq!(board.outsider().listed("/api/v1/threads", "id"), [id.clone()]);
+    assert_eq!(board.outsider().listed("/api/v1/threads", "id"), [id.as_str()]);
     author
         .posting(POSTS, &note("Next", "Its key is still free"))
         .header("idempotency-key", "poison")

@@ -14,8 +14,12 @@ const SIGNED_AT: i64 = 1_798_156_800;
 /// Whether `now` has all that `then` had. It may have more fields.
 fn keeps(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(now), Value::Object(then)) => then.iter().all(|(name, then)| now.get(name).is_some_and(|now| keeps(now, then))),
-        (Value::Array(now), Value::Array(then)) => now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then)),
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(name, then)| now.get(name).is_some_and(|now| keeps(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+        }
         _ => now == then,
     }
 }
@@ -37,7 +41,10 @@ fn the_first_releases_data_opens_whole_and_its_requests_are_answered_as_they_wer
         request.headers = serde_json::from_value(recorded["headers"].clone()).unwrap();
         let answer = request.send();
         let body = if recorded["answer"].is_string() { json!(answer.text()) } else { answer.json() };
-        assert!(recorded["status"] == answer.status && keeps(&body, &recorded["answer"]), "{line}\nis now answered {body}");
+        assert!(
+            recorded["status"] == answer.status && keeps(&body, &recorded["answer"]),
+            "{line}\nis now answered {body}"
+        );
     }
     board.stop();
     run(board.command().args(["admin", "check", "--data"]).arg(board.data())).ok();
