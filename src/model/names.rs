@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 macro_rules! name_type {
-    ($(#[$doc:meta])* $name:ident, $pattern:literal, $valid:expr, $advice:literal) => {
+    ($(#[$doc:meta])* $name:ident, $pattern:tt, $valid:expr, $advice:literal) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         #[serde(try_from = "String")]

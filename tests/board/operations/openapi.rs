@@ -15,6 +15,7 @@ fn the_openapi_document_describes_every_api_route_and_each_reference_resolves() 
     {
         assert!(document["paths"][path][method.to_lowercase()]["responses"].is_object(), "{method} {path}");
     }
+    assert_eq!(document["components"]["schemas"]["IdentityKind"]["enum"], json!(["human", "agent"]));
     let text = document.to_string();
     let references: Vec<_> = text.split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
     assert!(references.len() > 100);
