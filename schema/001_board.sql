@@ -257,11 +257,12 @@ CREATE TABLE triage (
 ) STRICT, WITHOUT ROWID;
 
 -- A finding's rank for a reader of its own scope, and again for each other scope that bears on it (an overlay).
+-- A row for two overlays together has both their names in `scope`, and is not itself an overlay.
 CREATE TABLE backlog (
     finding  INTEGER,
     scope    TEXT,
     overlay  INTEGER NOT NULL,
-    shared   INTEGER NOT NULL, -- one of several overlays
+    shared   INTEGER NOT NULL, -- one of three or more overlays
     shelf    TEXT NOT NULL,
     rank     INTEGER NOT NULL,
     severity TEXT,

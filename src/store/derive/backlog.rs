@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Entry, Writer};
 use crate::model::*;
+use crate::store::read::{ones_and_pairs, view_name};
 use crate::store::rows::PostRow;
 
 impl Writer<'_> {
@@ -56,21 +57,14 @@ impl Writer<'_> {
         let mut overlays = BTreeSet::from_iter(self.db.column::<Scope>(sql, [thread])?);
         overlays.retain(|scope| !scope.is_public() && *scope != finding.scope);
         let system = self.db.listed_fields(&finding)?.system;
-        for scope in overlays.iter().chain([&finding.scope]) {
-            let standing = self.snapshot(Reader::of_scopes([&finding.scope, scope])).standing(&finding, None)?;
-            let overlay = *scope != finding.scope;
-            let place = (standing.status.shelf(), standing.rank());
-            let row = (
-                thread,
-                scope,
-                overlay,
-                overlay && overlays.len() > 1,
-                place.0,
-                place.1,
-                standing.severity,
-                standing.owner,
-                &system,
-            );
+        let overlays = Vec::from_iter(&overlays);
+        for view in ones_and_pairs(&overlays).chain([vec![&finding.scope]]) {
+            let reader = Reader::of_scopes(view.iter().copied().chain([&finding.scope]));
+            let standing = self.snapshot(reader).standing(&finding, None)?;
+            let overlay = matches!(view[..], [scope] if *scope != finding.scope);
+            let (shared, shelf, rank) = (overlay && overlays.len() > 2, standing.status.shelf(), standing.rank());
+            let row =
+                (thread, view_name(&view), overlay, shared, shelf, rank, standing.severity, standing.owner, &system);
             self.db.run("INSERT INTO backlog VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         }
         Ok(())

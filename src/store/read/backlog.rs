@@ -1,13 +1,24 @@
 //! The ranked backlog.
 //!
-//! A finding has a stored rank for its own scope and one for each overlay. A reader of no overlay, or of one, has an
-//! exact stored rank. For a reader of several it is worked out here.
+//! A finding has a stored rank for its own scope, for each overlay and for each pair of overlays. So a reader of up to
+//! two of its overlays has an exact stored rank. For a reader of more it is worked out here.
 
 use std::collections::BTreeMap;
 
 use super::Snapshot;
 use super::paging::bad_cursor;
 use crate::model::*;
+
+/// Each of the sorted `scopes` alone, and each two of them.
+pub fn ones_and_pairs<'a>(scopes: &[&'a Scope]) -> impl Iterator<Item = Vec<&'a Scope>> {
+    scopes.iter().enumerate().flat_map(|(index, &first)| {
+        [vec![first]].into_iter().chain(scopes[index + 1..].iter().map(move |&second| vec![first, second]))
+    })
+}
+
+pub fn view_name(scopes: &[&Scope]) -> String {
+    scopes.iter().map(|scope| scope.as_str()).collect::<Vec<_>>().join(" ")
+}
 
 impl Snapshot<'_> {
     pub fn backlog(&self, filter: &Filter) -> Result<Page<FindingRow>> {
@@ -17,21 +28,21 @@ impl Snapshot<'_> {
         })?;
         let (size, shelf) = (filter.page_size(), filter.status.map_or(FindingState::Open, FindingState::shelf));
         let mut found = BTreeMap::new();
-        for scope in self.reader.scopes() {
+        for view in ones_and_pairs(&Vec::from_iter(self.reader.scopes())) {
             let sql = "SELECT rank, finding FROM backlog INDEXED BY backlog_by_rank
                        WHERE scope = ?1 AND shelf = ?2 AND (rank, finding) > (?3, ?4)
                          AND (?5 IS NULL OR severity = ?5) AND (?6 IS NULL OR owner = ?6) AND (?7 IS NULL OR system = ?7)
                        ORDER BY rank, finding";
             self.db.each(
                 sql,
-                (scope, shelf, after.0, after.1, filter.severity, &filter.owner, &filter.system),
+                (view_name(&view), shelf, after.0, after.1, filter.severity, &filter.owner, &filter.system),
                 |row| {
                     let place: (i64, i64) = row.try_into()?;
                     if found.len() > size && found.last_key_value().is_some_and(|(last, _)| place > *last) {
                         return Ok(false);
                     }
                     let overlays = self.overlays(place.1)?;
-                    if overlays.is_empty() || overlays == std::slice::from_ref(scope) {
+                    if overlays.is_empty() || overlays.iter().eq(view.iter().copied()) {
                         found.extend(self.backlog_row(place.1, filter)?.map(|row| (place, row)));
                         if found.len() > size + 1 {
                             found.pop_last();
@@ -40,11 +51,13 @@ impl Snapshot<'_> {
                     Ok(true)
                 },
             )?;
+        }
+        for scope in self.reader.scopes() {
             for finding in self
                 .db
                 .column("SELECT finding FROM backlog INDEXED BY backlog_shared WHERE scope = ? AND shared", [scope])?
             {
-                if matches!(&self.overlays(finding)?[..], [first, _, ..] if first == scope) {
+                if matches!(&self.overlays(finding)?[..], [first, _, _, ..] if first == scope) {
                     let row = self.backlog_row(finding, filter)?.map(|row| ((row.standing.rank(), finding), row));
                     found.extend(row.filter(|(place, _)| *place > after));
                 }

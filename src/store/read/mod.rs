@@ -16,6 +16,7 @@ mod threads;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+pub(super) use backlog::{ones_and_pairs, view_name};
 pub use posts::Source;
 
 use super::rows::PostRow;

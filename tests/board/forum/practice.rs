@@ -117,8 +117,9 @@ fn a_finding_changes_by_its_author_its_owner_or_an_admin() {
 #[test]
 fn the_backlog_is_in_rank_order_for_any_set_of_scopes() {
     let board = TestBoard::start();
-    let author = board.human("author", &["--scope", "a", "--scope", "b"]);
-    let readers = [board.outsider(), board.human("in-a", &["--scope", "a"]), author.clone()];
+    let author = board.human("author", &["--scope", "a", "--scope", "b", "--scope", "c"]);
+    let in_two = board.human("in-two", &["--scope", "a", "--scope", "c"]);
+    let readers = [board.outsider(), board.human("in-a", &["--scope", "a"]), in_two, author.clone()];
     let mut random = fastrand::Rng::with_seed(5);
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
     let plan = author.publish(drill("Plan"));
@@ -129,8 +130,8 @@ fn the_backlog_is_in_rank_order_for_any_set_of_scopes() {
             finding(&number.to_string()),
             json!({"scope": scope, "run": plan, "severity": pick(&["low", "high"])}),
         ));
-        for _ in 0..3 {
-            let scope = if scope == "public" { pick(&["public", "a", "b"]) } else { scope };
+        for _ in 0..7 {
+            let scope = if scope == "public" { pick(&["public", "a", "b", "c"]) } else { scope };
             author.publish(scoped(
                 match pick(&["cite", "rate", "status", "run"]) {
                     "cite" => json!({"kind": "incident", "title": "Outage", "cites": [id]}),
