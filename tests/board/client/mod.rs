@@ -13,4 +13,4 @@ mod revising;
 mod spooling;
 mod stock_clients;
 mod transport;
-mod user;
+pub mod user;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
-use tempfile::TempDir;
 
+use crate::client::user::User;
 use crate::support::{Caller, Ran, TestBoard, wait_for};
 
 /// The top of a drill file whose fault is a command.
@@ -15,7 +15,7 @@ pub const PASSES: &str = "baseline = { command = 'true' }\ndisrupt = { command =
                           check = [{ name = 'The fault is there', command = 'test -e fault' }]\n";
 
 pub struct Rig {
-    folder: TempDir,
+    user: User,
     env: Vec<(String, String)>,
 }
 
@@ -24,7 +24,7 @@ pub struct Running(pub Child);
 
 impl Rig {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), env: Vec::new() }
+        Self { user: User::new(), env: Vec::new() }
     }
 
     /// Its commands act on this board, as `caller`.
@@ -40,11 +40,11 @@ impl Rig {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.user.path(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        std::fs::write(self.path(name), content).unwrap();
+        self.user.write(name, content);
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -60,18 +60,17 @@ impl Rig {
     }
 
     pub fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "PYENV_ROOT"));
-        command.envs(["HOME", "TMPDIR"].map(|name| (name, self.folder.path())));
-        command.env("DRILLBOARD", env!("CARGO_BIN_EXE_drillboard"));
-        command.envs(self.env.clone()).current_dir(self.folder.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
+        self.equipped(self.user.program(program))
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_drillboard"));
-        command.args(shlex::split(line).unwrap());
+        self.equipped(self.user.command(line))
+    }
+
+    fn equipped(&self, mut command: Command) -> Command {
+        command.envs(std::env::var_os("PYENV_ROOT").map(|root| ("PYENV_ROOT", root)));
+        command.env("TMPDIR", self.path("")).env("DRILLBOARD", env!("CARGO_BIN_EXE_drillboard"));
+        command.envs(self.env.clone()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
