@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexBuilder};
 
 use super::marker::is_invisible;
-use super::source::lines;
+use super::source::{lines, without_colours};
 use crate::model::{Problem, Result};
 
 /// Where a pattern has a group, that is the secret, and a placeholder there is not one.
@@ -55,7 +55,7 @@ impl Sensitive {
     /// Refuses the first line that matches, without repeating it: errors end up in logs.
     pub fn check(&self, field: &str, text: &str) -> Result<()> {
         let is_disguise = |c| c == '\\' || is_invisible(c);
-        let as_shown = text.contains(is_disguise).then(|| text.replace(is_disguise, ""));
+        let as_shown = text.contains(is_disguise).then(|| without_colours(text).replace(is_disguise, ""));
         let found = [Some(text), as_shown.as_deref()].into_iter().flatten().find_map(|text| self.find(text));
         let Some((line, what)) = found else { return Ok(()) };
         let fix = format!(

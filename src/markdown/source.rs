@@ -81,7 +81,7 @@ pub(super) fn count_line_ends(prepared: &str) -> usize {
 }
 
 /// Text without the escape sequences that colour a terminal.
-pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
+pub fn without_colours(text: &str) -> Cow<'_, str> {
     let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
     let after_code = |part| {
         let part = str::trim_start_matches(part, |c: char| c.is_ascii_digit() || c == ';');

@@ -1,6 +1,8 @@
 //! Front matter as a tree that keeps what was typed: `1.10` and `no` stay text, and every key has its line.
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use crate::model::{Problem, Result};
 
@@ -78,24 +80,31 @@ fn entries(nodes: Vec<(usize, Node)>) -> Result<Vec<Entry>> {
 
 /// Hugo's front matter, between `+++` lines.
 pub(super) fn from_toml(text: &str) -> Result<Node> {
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        refuse(before.matches('\n').count() + 1, format!("This is not valid TOML: {}.", error.message()))
+    let table = DeTable::parse(text).map_err(|error| {
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        refuse(line, format!("This is not valid TOML: {}.", error.message()))
     })?;
-    Ok(toml_node(toml::Value::Table(table), text))
+    Ok(toml_table(table.get_ref(), text))
 }
 
-fn toml_node(value: toml::Value, text: &str) -> Node {
-    let line_of = |key: &str| text.lines().position(|line| line.trim_start().starts_with(key)).unwrap_or(0) + 1;
-    match value {
-        toml::Value::String(text) => Node::Text(text),
-        toml::Value::Array(items) => Node::List(items.into_iter().map(|item| toml_node(item, text)).collect()),
-        toml::Value::Table(table) => Node::Map(
-            table
-                .into_iter()
-                .map(|(key, value)| Entry { line: line_of(&key), key, value: toml_node(value, text) })
-                .collect(),
-        ),
-        other => Node::Text(other.to_string()),
+fn toml_table(table: &DeTable, text: &str) -> Node {
+    let entries = table.iter().map(|(key, value)| Entry {
+        key: key.get_ref().to_string(),
+        line: line_at(text, key.span().start),
+        value: toml_node(value, text),
+    });
+    Node::Map(entries.collect())
+}
+
+fn toml_node(value: &Spanned<DeValue>, text: &str) -> Node {
+    match value.get_ref() {
+        DeValue::String(string) => Node::Text(string.to_string()),
+        DeValue::Array(items) => Node::List(items.iter().map(|item| toml_node(item, text)).collect()),
+        DeValue::Table(table) => toml_table(table, text),
+        _ => Node::Text(text[value.span()].into()),
     }
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::processes::Process;
 use crate::drill::proxy::Call;
-use crate::markdown::{Sensitive, code_block, escape, inert};
+use crate::markdown::{Sensitive, code_block, escape, inert, without_colours};
 
 const SHOWN_CALLS: usize = 100;
 const TAIL_BYTES: u64 = 16 * 1024;
@@ -44,6 +44,8 @@ impl<'a> Timeline<'a> {
         let is_secret = |name: &str| SECRET_NAMES.iter().any(|word| name.to_uppercase().contains(word));
         let secrets = own.chain(env.clone()).filter(|(name, value)| is_secret(name) && value.len() >= 8);
         self.secrets = secrets.map(|(_, value)| value).collect();
+        // A secret that holds another would no longer be found once that one is hidden.
+        self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 
     pub fn note(&mut self, event: &str) {
@@ -89,7 +91,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn clean(&self, text: &str) -> String {
-        let text = PRIVATE_KEY.replace_all(text, "***").into_owned();
+        let text = PRIVATE_KEY.replace_all(&without_colours(text), "***").into_owned();
         let text = self.secrets.iter().fold(text, |text, secret| text.replace(secret, "***"));
         let text = inert(&Sensitive::redact(&text, "***"));
         text.lines().map(|line| line.chars().take(LINE_CHARS).collect()).collect::<Vec<String>>().join("\n")

@@ -122,6 +122,7 @@ fn a_refusal_points_at_the_line_of_the_file_and_leaves_no_detail_on_the_board() 
     let token = format!("ghp_{}", "a1B2c3".repeat(6));
     for (text, place) in [
         (format!("{DRILL}\nThe token is {token}\n"), "post.md:14: body"),
+        (format!("{DRILL}\nThe token is \x1b[32m{token}\x1b[0m\n"), "post.md:14: body"),
         (format!("{DRILL}\nIt ran on db1.corp.example\n"), "post.md:14: body"),
         (format!("{DRILL}\n::: internal\nNever closed\n"), "post.md:14: body"),
         (format!("{DRILL}\n::: internal finance\nNot my scope\n:::\n"), "post.md:14: body"),
@@ -156,4 +157,14 @@ fn posting_a_finding_suggests_similar_ones() {
     let first = author.post("---\nkind: finding\n---\n# Queue leases never expire after a worker dies\n");
     author.write("again.md", "---\nkind: finding\n---\n# Leases of a dead queue worker never expire\n");
     shows(&author.run("post again.md").stderr, &["Similar finding", &first]);
+}
+
+#[test]
+fn toml_front_matter_keeps_a_version_as_typed_and_names_the_line_at_fault() {
+    let author = User::new();
+    let note = "+++\ntitle = 'Deployed'\nsystem = 'queue'\nconfig = { prompt = 4.10 }\n";
+    author.write("post.md", format!("{note}+++\n"));
+    assert_eq!(author.json("post post.md --dry-run")["posts"][0]["config"]["prompt"], "4.10");
+    author.write("post.md", format!("{note}'scpoe' = 'internal'\n+++\n"));
+    shows(&author.refused("post post.md --dry-run"), &["post.md:5:"]);
 }
