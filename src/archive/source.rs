@@ -1,6 +1,5 @@
 //! What is read: a board, or an export of one, by the board's own addresses.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::address::{MANIFEST, file_of};
 use super::export::Manifest;
 use crate::client::Client;
+use crate::client::files::read_if_present;
 
 pub enum Source {
     Board { client: Box<Client>, outsider: Box<Client> },
@@ -86,10 +86,7 @@ impl Files {
     pub fn read(&self, file: &str) -> Result<Option<Vec<u8>>> {
         match self {
             Self::Site(client) => fetch(client, &format!("/{file}")),
-            Self::Folder(folder) => match std::fs::read(folder.join(file)) {
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-                read => Ok(Some(read.with_context(|| format!("cannot read {}", folder.join(file).display()))?)),
-            },
+            Self::Folder(folder) => Ok(read_if_present(&folder.join(file))?),
         }
     }
 }

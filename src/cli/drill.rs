@@ -153,8 +153,7 @@ impl Run {
             note("No board is configured, so nothing is posted now.");
             return Ok(None);
         }
-        let spool = self.spooling.spool.clone().filter(|folder| !folder.is_empty());
-        Board::new(self.connection.writer()?, spool.map(PathBuf::from)).map(Some)
+        Board::new(self.connection.writer()?, self.spooling.spool()).map(Some)
     }
 
     fn one(&self, runner: &Runner, plan: &Plan) -> Result<Status> {

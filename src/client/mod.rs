@@ -4,9 +4,9 @@
 
 mod api;
 pub mod describe;
+pub mod files;
 mod http;
 mod plan;
-mod private_file;
 mod profile;
 mod rehearsal;
 mod revise;

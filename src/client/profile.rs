@@ -1,12 +1,11 @@
 //! What `join` remembers: the board to use, and each board's key file.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::private_file::{self, failure};
+use super::files::{self, failure};
 use crate::markdown::decode_text;
 use crate::model::{Problem, Result};
 use crate::signing::SecretKey;
@@ -34,11 +33,8 @@ impl Profile {
     /// Empty before the first `join`.
     pub fn load() -> Result<Self> {
         let Ok(path) = Self::folder().map(|folder| folder.join(CONFIG_FILE)) else { return Ok(Self::default()) };
-        match std::fs::read(&path) {
-            Ok(bytes) => toml::from_str(&decode_text(&bytes)?).map_err(|error| failure("read", &path, error)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::default()),
-            Err(error) => Err(failure("read", &path, error)),
-        }
+        let bytes = files::read_if_present(&path)?.unwrap_or_default();
+        toml::from_str(&decode_text(&bytes)?).map_err(|error| failure("read", &path, error))
     }
 
     /// Where a new key goes unless its owner says otherwise. No two identities share one.
@@ -55,7 +51,7 @@ impl Profile {
         let displaced = profile.keys.insert(url.into(), key_file.clone()).filter(|old| *old != key_file);
         let path = Self::folder()?.join(CONFIG_FILE);
         let text = toml::to_string(&profile).map_err(|error| failure("write", &path, error))?;
-        private_file::replace(&path, text.as_bytes())?;
+        files::replace(&path, text.as_bytes())?;
         Ok(displaced)
     }
 }
@@ -68,5 +64,5 @@ pub fn read_key(path: &Path, passphrase: impl FnOnce() -> Result<String>) -> Res
 
 /// Never overwrites a file.
 pub fn write_key(path: &Path, key: &SecretKey) -> Result<()> {
-    private_file::create(path, key.pem().as_bytes())
+    files::create(path, key.pem().as_bytes())
 }

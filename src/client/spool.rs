@@ -6,9 +6,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::private_file::{self, failure};
+use super::files::{self, failure};
 use super::{Client, Submission, is_transient};
 use crate::model::{Problem, Receipt, Result, to_json};
 use crate::signing::{SecretKey, random};
@@ -17,9 +18,9 @@ const VERSION: u32 = 1;
 const SUFFIX: &str = ".drillboard.json";
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<T> {
     v: u32,
-    submission: Submission,
+    submission: T,
 }
 
 #[derive(Clone, Debug)]
@@ -33,13 +34,17 @@ impl Spool {
         Self { folder: folder.into() }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// Refuses what no board would take. `key` is the one that may have tried to send it already.
     pub fn add(&self, submission: &Submission, key: Option<&SecretKey>) -> Result<PathBuf> {
         submission.preview(None)?;
         let submission = if key.is_some() { submission.sealed(key) } else { submission.clone() };
         let order = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         let path = self.folder.join(format!("{order:020}-{}{SUFFIX}", hex::encode(random::<4>())));
-        private_file::create(&path, to_json(&Stored { v: VERSION, submission }).as_bytes())?;
+        files::create(&path, to_json(&Stored { v: VERSION, submission }).as_bytes())?;
         Ok(path)
     }
 
@@ -58,14 +63,12 @@ impl Spool {
 
     /// None if another process has sent it meanwhile.
     pub fn read(path: &Path) -> Result<Option<Submission>> {
-        let bytes = match std::fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            bytes => bytes.map_err(|error| failure("read", path, error))?,
-        };
-        match serde_json::from_slice(&bytes).map_err(|error| failure("read", path, error))? {
-            Stored { v: VERSION, submission } => Ok(Some(submission)),
-            _ => Err(failure("read", path, "a newer drillboard wrote it")),
+        let Some(bytes) = files::read_if_present(path)? else { return Ok(None) };
+        let unreadable = |error| failure("read", path, error);
+        if serde_json::from_slice::<Stored<IgnoredAny>>(&bytes).map_err(unreadable)?.v != VERSION {
+            return Err(failure("read", path, "a newer drillboard wrote it"));
         }
+        Ok(Some(serde_json::from_slice::<Stored<Submission>>(&bytes).map_err(unreadable)?.submission))
     }
 
     /// Sends one waiting file and removes it. A file that fails stays.

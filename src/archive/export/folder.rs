@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::address::MANIFEST;
+use crate::client::files::read_if_present;
 use crate::model::{PostId, to_json};
 use crate::signing::sha256;
 
@@ -67,7 +68,7 @@ impl Folder {
         let claims = OpenOptions::new().append(true).create(true).open(&path);
         let claims = claims.with_context(|| format!("cannot write in {}", root.display()))?;
         claims.try_lock().with_context(|| format!("another export is writing to {}", root.display()))?;
-        let earlier = present(fs::read(inside(root, MANIFEST)?))?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
+        let earlier = read_if_present(&inside(root, MANIFEST)?)?.map(|bytes| Manifest::parse(&bytes)).transpose()?;
         let mut owned: BTreeSet<_> = fs::read_to_string(&path)?.lines().map(String::from).collect();
         owned.extend(earlier.iter().flat_map(|manifest| manifest.files.keys().cloned()));
         Ok(Self {
@@ -80,7 +81,7 @@ impl Folder {
     /// What the last run wrote there, unless it has been changed or removed since.
     pub fn earlier_file(&self, file: &str) -> Result<Option<(&Record, Vec<u8>)>> {
         let Some(record) = self.earlier.as_ref().and_then(|manifest| manifest.files.get(file)) else { return Ok(None) };
-        let bytes = present(fs::read(inside(&self.root, file)?))?;
+        let bytes = read_if_present(&inside(&self.root, file)?)?;
         Ok(bytes.filter(|bytes| hex::encode(sha256(bytes)) == record.sha256).map(|bytes| (record, bytes)))
     }
 
@@ -97,7 +98,7 @@ impl Folder {
             state.claims.write_all(format!("{file}\n").as_bytes())?;
             state.owned.insert(file.into());
         }
-        if present(fs::read(&path))?.is_none_or(|old| old != bytes) {
+        if read_if_present(&path)?.is_none_or(|old| old != bytes) {
             self.replace(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
             state.written += 1;
         }
@@ -115,7 +116,11 @@ impl Folder {
         let mut removed = 0;
         for file in state.owned.iter().filter(|file| !state.kept.contains_key(*file)) {
             let path = inside(&self.root, file)?;
-            removed += u64::from(present(fs::remove_file(&path))?.is_some());
+            match fs::remove_file(&path) {
+                Ok(()) => removed += 1,
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => bail!("cannot remove {}: {error}", path.display()),
+            }
             // A folder that holds anything else stays.
             let _ = path.ancestors().skip(1).take(file.matches('/').count()).try_for_each(fs::remove_dir);
         }
@@ -158,11 +163,4 @@ fn inside(root: &Path, file: &str) -> Result<PathBuf> {
         }
     }
     Ok(path)
-}
-
-fn present<T>(result: std::io::Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => Ok(Some(result?)),
-    }
 }

@@ -1,7 +1,6 @@
 //! The keys and checkpoints that this reader has seen, and whether a board still agrees with them.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::Source;
 use crate::archive::ledger::{Ledger, Log, Signed, key_itself, log_name};
-use crate::client::Profile;
+use crate::client::{Profile, files};
 use crate::model::Scope;
 
 const FILE: &str = "checkpoints.json";
@@ -38,12 +37,9 @@ pub struct Comparison {
 impl Memory {
     pub fn load() -> Result<Self> {
         let path = path()?;
-        match std::fs::read(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::default()),
-            read => (|| anyhow::Ok(serde_json::from_slice(&read?)?))().with_context(|| {
-                format!("cannot read {}. Repair it, or delete it to forget every board", path.display())
-            }),
-        }
+        let Some(bytes) = files::read_if_present(&path)? else { return Ok(Self::default()) };
+        serde_json::from_slice(&bytes)
+            .with_context(|| format!("cannot read {}. Repair it, or delete it to forget every board", path.display()))
     }
 
     pub fn compare(&self, source: &Source, ledger: &Ledger) -> Result<Comparison> {
@@ -70,13 +66,7 @@ impl Memory {
             (scope.clone(), Seen { key: ledger.key.clone(), note: log.head.note.clone() })
         };
         memory.checkpoints.entry(key_itself(&ledger.key).into()).or_default().extend(ledger.logs.iter().map(seen));
-        let folder = Profile::folder()?;
-        std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700).create(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(serde_json::to_string_pretty(&memory)?.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path()?)?;
-        Ok(())
+        Ok(files::replace(&path()?, serde_json::to_string_pretty(&memory)?.as_bytes())?)
     }
 }
 

@@ -80,7 +80,7 @@ impl Connection {
 pub struct Spooling {
     /// If the board is down, keep the post in this folder for `drillboard spool send`
     #[arg(long, env = "DRILLBOARD_SPOOL", value_name = "DIR", hide_env_values = true)]
-    pub spool: Option<std::ffi::OsString>,
+    spool: Option<std::ffi::OsString>,
 }
 
 impl Spooling {

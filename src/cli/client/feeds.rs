@@ -1,6 +1,5 @@
 //! Lists of threads, search, and what is new.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -8,6 +7,7 @@ use anyhow::Context;
 use super::arguments::{Common, Paging, handle, hint_at_more};
 use super::output::{note, one_line, or_dash, say, table};
 use crate::client::API;
+use crate::client::files::read_if_present;
 use crate::model::{
     Change, Changes, Filter, Handle, Kind, PostRef, Scope, SearchHit, SearchResults, Span, ThreadSummary, Verdict,
 };
@@ -148,11 +148,9 @@ pub struct ChangesArgs {
 
 impl ChangesArgs {
     pub fn run(self) -> anyhow::Result<()> {
-        let saved = match self.cursor_file.as_ref().map(std::fs::read_to_string) {
-            Some(Err(error)) if error.kind() == ErrorKind::NotFound => None,
-            saved => saved.transpose().context("cannot read the cursor file")?,
-        };
-        let cursor = saved.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).or(self.cursor);
+        let saved = self.cursor_file.as_deref().map(read_if_present).transpose()?.flatten().unwrap_or_default();
+        let saved = String::from_utf8_lossy(&saved).trim().to_owned();
+        let cursor = Some(saved).filter(|cursor| !cursor.is_empty()).or(self.cursor);
         let filter = Filter { cursor, limit: Some(self.limit), ..Filter::default() };
         let changes: Changes = self.common.connection.reader()?.query(&format!("{API}/changes"), &filter)?;
         self.common.show(&changes, |changes| {

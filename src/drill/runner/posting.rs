@@ -16,7 +16,7 @@ const STOP_POLL: Duration = Duration::from_secs(1);
 
 pub struct Board {
     pub(super) client: Client,
-    spool: PathBuf,
+    spool: Spool,
 }
 
 /// Where a result went, if anywhere.
@@ -44,16 +44,18 @@ struct Watch {
 
 impl Board {
     /// By default each board has a spool of its own, so that no timeline reaches another.
-    pub fn new(client: Client, spool: Option<PathBuf>) -> Result<Self> {
+    pub fn new(client: Client, spool: Option<Spool>) -> Result<Self> {
         let name = label(&client.url().replace([':', '/'], " "));
         let default = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("drillboard/spool").join(name));
-        let spool = spool.or_else(default).context("there is no home folder to keep results in: give --spool")?;
+        let spool = spool
+            .or_else(|| default().map(Spool::new))
+            .context("there is no home folder to keep results in: give --spool")?;
         Ok(Self { client: client.with_patience(Patience::BRIEF), spool })
     }
 
     /// Sends the results that earlier runs could not, oldest first.
     pub fn send_waiting(&self, tell: &dyn Fn(&str)) {
-        for path in Spool::new(&self.spool).waiting().unwrap_or_default() {
+        for path in self.spool.waiting().unwrap_or_default() {
             match Spool::send(&path, &self.client) {
                 Ok(receipt) => receipt.iter().for_each(|sent| tell(&format!("Sent an earlier result: {}", sent.url))),
                 Err(problem) if is_transient(&problem) => return,
@@ -113,7 +115,7 @@ impl Posting<'_> {
             Posted { receipt: None, spooled }
         });
         if posted.spooled.is_some() {
-            let (spool, url) = (self.board.spool.display(), self.board.client.url());
+            let (spool, url) = (self.board.spool.folder().display(), self.board.client.url());
             tell(&format!("The next run sends the result, or: drillboard spool send {spool} --url {url}"));
         }
         posted
@@ -122,7 +124,7 @@ impl Posting<'_> {
     /// Writes it to disk first, so that it outlasts whatever happens while it is sent.
     fn deliver(&self, result: &Submission) -> Result<Posted, (Box<model::Problem>, Option<PathBuf>)> {
         let client = &self.board.client;
-        let kept = Spool::new(&self.board.spool).add(result, client.key().ok());
+        let kept = self.board.spool.add(result, client.key().ok());
         match (client.submit(result), kept) {
             (Ok(receipt), kept) => {
                 kept.iter().for_each(|path| drop(std::fs::remove_file(path)));

@@ -66,3 +66,10 @@ fn spooling_needs_no_board_and_a_file_that_fails_holds_up_no_other() {
     shows(&sender.ok("list"), &["First", "Last"]);
     shows(&offline.run("spool list spool").stdout, &["Refused"]);
 }
+
+#[test]
+fn a_file_spooled_by_a_newer_version_is_named_as_such() {
+    let user = User::new();
+    user.write("spool/1.drillboard.json", r#"{"v": 2, "submission": {"posts": []}}"#);
+    shows(&user.run("spool list spool").stderr, &["a newer drillboard wrote it"]);
+}

@@ -1,13 +1,20 @@
-//! Files that only their owner reads, and that are whole or absent after a crash.
+//! The client's own files. Only their owner reads them, and after a crash they are whole or absent.
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use crate::model::{Problem, Result};
+
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        read => read.map(Some).map_err(|error| failure("read", path, error)),
+    }
+}
 
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write(path, bytes, |file| file.persist(path))
@@ -18,7 +25,7 @@ pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     write(path, bytes, |file| file.persist_noclobber(path))
 }
 
-pub fn failure(doing: &str, path: &Path, error: impl std::fmt::Display) -> Problem {
+pub(super) fn failure(doing: &str, path: &Path, error: impl std::fmt::Display) -> Problem {
     Problem::malformed(format!("Cannot {doing} {}: {error}", path.display()))
 }
 
