@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use super::client::Connection;
+use super::client::arguments::origin_of;
 use super::client::output::{commas, note, say, say_json};
 use crate::archive::{self, ExportOptions, Report, Source, VerifyOptions};
 use crate::client::describe;
@@ -94,18 +95,14 @@ fn open(target: Option<&str>, connection: Connection) -> anyhow::Result<(Source,
     if let Ok(id) = target.parse() {
         return Ok((Source::at(connection.reader()?)?, Some(id)));
     }
-    let Some(url) = url::Url::parse(target).ok().filter(|url| matches!(url.scheme(), "http" | "https")) else {
+    let Some(origin) = origin_of(target) else {
         bail!("there is no folder {target}. Give an export's folder, or a link that starts with https:// or http://");
     };
     let post = PostId::in_link(&target.replace("/posts/", "/p/").replace("/threads/", "/t/")).map(|(id, _)| id);
-    if post.is_none() && url.path() != "/" {
+    if post.is_none() && url::Url::parse(target)?.path() != "/" {
         bail!("{target} is not the link of a post. Give one with /p/ or /t/, or the board's address alone");
     }
-    let origin = url.origin().ascii_serialization();
-    // A key from the environment is for the environment's board, and would only be refused by another.
-    let is_elsewhere = connection.url.is_some() && connection.board()?.is_some_and(|board| board != origin);
-    let connection = Connection { url: Some(origin), key: connection.key.filter(|_| !is_elsewhere) };
-    Ok((Source::at(connection.reader()?)?, post))
+    Ok((Source::at(connection.following(Some(&origin))?.reader()?)?, post))
 }
 
 fn tell(report: &Report) {

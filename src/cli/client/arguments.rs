@@ -1,11 +1,15 @@
 //! Arguments that many commands share.
 
+use std::str::FromStr;
+
+use clap::builder::RangedI64ValueParser;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Connection;
 use super::output::{note, say, say_json, warn};
 use crate::client::API;
+use crate::model::limits::MOST_PAGE_ITEMS;
 use crate::model::{Filter, Handle, Page, PostId, Receipt, Result};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -56,7 +60,7 @@ impl Common {
 #[derive(Clone, Debug, clap::Args)]
 pub struct Paging {
     /// How many to show, up to 500 [default: 50]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=500))]
+    #[arg(long, value_name = "N", value_parser = page_size())]
     pub limit: Option<u32>,
     /// Go on from where an earlier list stopped
     #[arg(long, allow_hyphen_values = true)]
@@ -80,10 +84,37 @@ impl Paging {
     }
 }
 
+pub fn page_size() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=MOST_PAGE_ITEMS as i64)
+}
+
 pub fn hint_at_more(next: Option<&str>) {
     if let Some(cursor) = next {
         note(format!("There is more: add --cursor {cursor}"));
     }
+}
+
+/// A post to read, with all that its link tells.
+#[derive(Clone, Debug)]
+pub struct PostLink {
+    pub id: PostId,
+    pub revision: Option<u32>,
+    pub board: Option<String>,
+}
+
+impl FromStr for PostLink {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let revision = PostId::in_link(text).and_then(|(_, revision)| revision);
+        Ok(Self { id: post_id(text)?, revision, board: origin_of(text) })
+    }
+}
+
+/// `scheme://host[:port]` of a web address.
+pub fn origin_of(link: &str) -> Option<String> {
+    let url = url::Url::parse(link).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    Some(url.origin().ascii_serialization())
 }
 
 pub fn post_id(text: &str) -> Result<PostId, String> {

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::FOUND_SOMETHING;
-use super::arguments::{Common, post_id};
+use super::arguments::{Common, PostLink};
 use super::draft::read_input;
 use super::output::{note, say, table};
 use crate::client::{API, Client, Submission};
@@ -86,14 +86,16 @@ impl Link {
 
 impl Cite {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let client = self.common.connection.reader()?;
-        if let Some(id) = post_id(&self.source).ok().filter(|_| !Path::new(&self.source).exists()) {
+        if let Some(PostLink { id, revision, board }) =
+            self.source.parse().ok().filter(|_| !Path::new(&self.source).exists())
+        {
             ensure!(!self.record, "--record takes a review's file, not a post.");
-            let pinned = PostId::in_link(&self.source).and_then(|(_, revision)| revision);
-            let reference: Reference = client.query(&format!("{API}/posts/{id}/cite"), &[("revision", pinned)])?;
+            let client = self.common.connection.following(board.as_deref())?.reader()?;
+            let reference: Reference = client.query(&format!("{API}/posts/{id}/cite"), &[("revision", revision)])?;
             self.common.show(&reference, |cite| say(if self.text { &cite.text } else { &cite.markdown }));
             return Ok(ExitCode::SUCCESS);
         }
+        let client = self.common.connection.reader()?;
         let review = decode_text(&read_input(Path::new(&self.source))?)?;
         let links = board_links(&review, client.url()).into_iter().map(|(line, url)| follow(&client, line, url));
         let links = links.collect::<anyhow::Result<Vec<_>>>()?;

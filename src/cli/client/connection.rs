@@ -8,15 +8,15 @@ use crate::client::{Client, Courier, Patience, Profile, Spool, board_url, read_k
 use crate::model::{Problem, Result};
 use crate::signing::SecretKey;
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Board")]
 pub struct Connection {
     /// The board's address [default: the one joined last]
     #[arg(long, env = "DRILLBOARD_URL", global = true, hide_env_values = true)]
-    pub url: Option<String>,
+    url: Option<String>,
     /// Your private key, as PKCS#8 PEM or from ssh-keygen [default: the one that joined this board]
     #[arg(long, env = "DRILLBOARD_KEY", value_name = "FILE", global = true, hide_env_values = true)]
-    pub key: Option<std::ffi::OsString>,
+    key: Option<std::ffi::OsString>,
 }
 
 impl Connection {
@@ -28,6 +28,14 @@ impl Connection {
             None => Profile::load()?.url,
         };
         url.as_deref().map(board_url).transpose()
+    }
+
+    /// For the board that a link leads to, if it names one.
+    pub fn following(&self, board: Option<&str>) -> Result<Self> {
+        let Some(board) = board else { return Ok(self.clone()) };
+        // A key that was named beside one board would only be refused by another.
+        let is_elsewhere = self.url.is_some() && self.board()?.is_some_and(|named| named != board);
+        Ok(Self { url: Some(board.into()), key: self.key.clone().filter(|_| !is_elsewhere) })
     }
 
     /// The one that a flag or variable names.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::arguments::{Common, Paging, handle, hint_at_more};
+use super::arguments::{Common, Paging, handle, hint_at_more, page_size};
 use super::output::{note, one_line, or_dash, say, table};
 use crate::client::API;
 use crate::client::files::read_if_present;
@@ -89,8 +89,8 @@ pub struct Search {
     words: Vec<String>,
     #[command(flatten)]
     narrowing: Narrowing,
-    /// How many to show
-    #[arg(long, value_name = "N", default_value_t = 20)]
+    /// How many to show, up to 500
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = page_size())]
     limit: u32,
     /// Go on from where an earlier search stopped
     #[arg(long, allow_hyphen_values = true)]
@@ -140,7 +140,7 @@ pub struct ChangesArgs {
     #[arg(long, value_name = "FILE", conflicts_with = "cursor")]
     cursor_file: Option<PathBuf>,
     /// How many to show, up to 500
-    #[arg(long, value_name = "N", default_value_t = 500)]
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = page_size())]
     limit: u32,
     #[command(flatten)]
     common: Common,

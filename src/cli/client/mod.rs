@@ -2,7 +2,7 @@
 
 mod agents;
 mod amend;
-mod arguments;
+pub mod arguments;
 mod cite;
 mod connection;
 mod draft;

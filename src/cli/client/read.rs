@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 
-use super::arguments::{Common, post_id};
+use super::arguments::{Common, PostLink};
 use super::output::{commas, note, one_line, say, table, write_out};
 use crate::client::{API, Client, describe};
 use crate::markdown::rejoin;
@@ -17,7 +17,7 @@ use crate::model::{DetailId, Diff, Filter, Page, Post, PostId, PostView, Revisio
 )]
 pub struct Read {
     /// An id or a link
-    post: String,
+    post: PostLink,
     /// Print this revision of the post, without its replies
     #[arg(long, value_name = "N")]
     revision: Option<u32>,
@@ -35,13 +35,9 @@ pub struct Read {
 }
 
 impl Read {
-    pub fn run(mut self) -> anyhow::Result<()> {
-        let id = post_id(&self.post).map_err(anyhow::Error::msg)?;
-        let revision = self.revision.or(PostId::in_link(&self.post).and_then(|(_, pinned)| pinned));
-        let connection = &mut self.common.connection;
-        if connection.board()?.is_none() {
-            connection.url = url::Url::parse(&self.post).ok().map(|link| link.origin().ascii_serialization());
-        }
+    pub fn run(self) -> anyhow::Result<()> {
+        let (id, revision) = (self.post.id, self.revision.or(self.post.revision));
+        let connection = self.common.connection.following(self.post.board.as_deref())?;
         let client = if self.public { connection.outsider()? } else { connection.reader()? };
         if let Some(detail) = self.file {
             if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
@@ -143,20 +139,19 @@ fn print_source(view: &PostView) -> anyhow::Result<()> {
 #[derive(clap::Args)]
 pub struct History {
     /// An id or a link
-    #[arg(value_parser = post_id)]
-    post: PostId,
+    post: PostLink,
     #[command(flatten)]
     common: Common,
 }
 
 impl History {
     pub fn run(self) -> anyhow::Result<()> {
-        let client = self.common.connection.reader()?;
-        let items =
-            client.all::<RevisionSummary>(&format!("{API}/posts/{}/revisions", self.post), &Filter::default())?;
+        let PostLink { id, board, .. } = self.post;
+        let client = self.common.connection.following(board.as_deref())?.reader()?;
+        let items = client.all::<RevisionSummary>(&format!("{API}/posts/{id}/revisions"), &Filter::default())?;
         self.common.show(&Page { items, next: None }, |page| {
             let rows = page.items.iter().map(|RevisionSummary { revision, revised_at, proof }| {
-                let link = format!("{}/p/{}/{revision}", client.url(), self.post);
+                let link = format!("{}/p/{id}/{revision}", client.url());
                 [revision.to_string(), revised_at.to_string(), proof.to_string(), link]
             });
             table(["REVISION", "WRITTEN", "PROOF", "LINK"], rows, "No revision is left.");
@@ -169,8 +164,7 @@ impl History {
 #[derive(clap::Args)]
 pub struct DiffArgs {
     /// An id or a link
-    #[arg(value_parser = post_id)]
-    post: PostId,
+    post: PostLink,
     /// The older revision [default: the one before --to]
     #[arg(long, value_name = "N")]
     from: Option<u32>,
@@ -183,8 +177,9 @@ pub struct DiffArgs {
 
 impl DiffArgs {
     pub fn run(self) -> anyhow::Result<()> {
-        let path = format!("{API}/posts/{}/diff", self.post);
-        let diff: Diff = self.common.connection.reader()?.query(&path, &[("from", self.from), ("to", self.to)])?;
+        let PostLink { id, board, .. } = self.post;
+        let client = self.common.connection.following(board.as_deref())?.reader()?;
+        let diff: Diff = client.query(&format!("{API}/posts/{id}/diff"), &[("from", self.from), ("to", self.to)])?;
         self.common.show(&diff, |Diff { from, to, unified }| match unified.trim_end() {
             "" => note("Nothing differs."),
             unified => say(format!("--- revision {from}\n+++ revision {to}\n{unified}")),

@@ -75,3 +75,24 @@ fn the_help_groups_every_command_and_completions_know_them() {
     assert!(names.len() > 30, "{script}");
     names.iter().for_each(|name| shows(&help, &[&format!("\n  {name} ")]));
 }
+
+#[test]
+fn a_link_is_read_from_its_own_board_by_someone_who_joined_another() {
+    let (board, elsewhere) = (TestBoard::start(), TestBoard::start());
+    let link = format!("{}/p/{}", board.url, User::member(&board, "oncall").post(DRILL));
+    let visitor = User::member(&elsewhere, "visitor");
+    let key = visitor.path(".config").join(User::key_name("visitor", &elsewhere.url));
+    for command in ["read", "history", "cite"] {
+        shows(&visitor.ok(&format!("{command} {link}")), &[&link]);
+        shows(&visitor.ok(&format!("{command} {link} --url {} --key {}", elsewhere.url, key.display())), &[&link]);
+    }
+    assert_eq!(visitor.json(&format!("diff {link} --from 1"))["to"], 1);
+}
+
+#[test]
+fn every_list_refuses_a_limit_that_the_board_would_not_keep_to() {
+    for command in ["list", "search lease", "changes"] {
+        let ran = User::new().run(&format!("{command} --limit 501"));
+        assert_eq!(ran.code, Some(2), "{command}: {}", ran.stderr);
+    }
+}
