@@ -76,11 +76,7 @@ impl Paging {
     fn read<T: DeserializeOwned>(&self, connection: &Connection, route: &str, filter: Filter) -> Result<Page<T>> {
         let (client, path) = (connection.reader()?, format!("{API}/{route}"));
         let filter = Filter { limit: self.limit, cursor: self.cursor.clone(), ..filter };
-        if self.all {
-            Ok(Page { items: client.all(&path, &filter)?, next: None })
-        } else {
-            client.query(&path, &filter)
-        }
+        if self.all { Ok(client.all(&path, &filter)?.into()) } else { client.query(&path, &filter) }
     }
 }
 

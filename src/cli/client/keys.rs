@@ -9,7 +9,7 @@ use super::connection::open_key;
 use super::output::{note, say, table};
 use crate::client::{API, Client, Profile, write_key};
 use crate::markdown::decode_text;
-use crate::model::{AddKey, Handle, Identity, IdentityReceipt, KeyRecord, RevokeKey, Timestamp};
+use crate::model::{AddKey, Handle, Identity, IdentityReceipt, KeyRecord, Page, RevokeKey, Timestamp};
 use crate::signing::{PublicKey, SecretKey};
 
 /// Make, list, add, rotate, revoke and replace keys
@@ -85,8 +85,8 @@ impl Key {
                 let client = common.connection.reader()?;
                 let identity: Identity = client.get(&format!("{API}/identities/{}", or_own(handle, &client)?))?;
                 let own = client.key().ok().map(|key| key.public().thumbprint());
-                common.show(&identity.keys, |keys| {
-                    let rows = keys.iter().map(|key| row(key, own.as_deref()));
+                common.show(&Page::from(identity.keys), |keys| {
+                    let rows = keys.items.iter().map(|key| row(key, own.as_deref()));
                     table(["ID", "ADDED", "BY", "STATE"], rows, "This identity has no key.");
                 });
             }

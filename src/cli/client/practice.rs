@@ -89,7 +89,7 @@ impl Due {
             );
         }
         let status = if items.is_empty() { 0 } else { FOUND_SOMETHING };
-        self.common.show(&Page { items, next: None }, |page| print_drills(&page.items, "Nothing is overdue or stale."));
+        self.common.show(&Page::from(items), |page| print_drills(&page.items, "Nothing is overdue or stale."));
         Ok(status.into())
     }
 }
@@ -98,12 +98,14 @@ impl Due {
 #[derive(clap::Args)]
 pub struct Now {
     #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
     common: Common,
 }
 
 impl Now {
     pub fn run(self) -> anyhow::Result<()> {
-        self.common.list("now", Filter::default(), &Paging::ALL, |runs: &[OpenRun]| {
+        self.common.list("now", self.subject.filter(), &Paging::ALL, |runs: &[OpenRun]| {
             if runs.is_empty() {
                 say("No drill that you can read is running.");
             }
@@ -247,6 +249,8 @@ impl Backlog {
 /// List incidents, and the findings that had predicted them
 #[derive(clap::Args)]
 pub struct Incidents {
+    #[command(flatten)]
+    subject: Subject,
     /// Only those that a finding, still open at the time, had predicted
     #[arg(long)]
     predicted: bool,
@@ -258,7 +262,7 @@ pub struct Incidents {
 
 impl Incidents {
     pub fn run(self) -> anyhow::Result<()> {
-        let filter = Filter { predicted: self.predicted.then_some(true), ..Filter::default() };
+        let filter = Filter { predicted: self.predicted.then_some(true), ..self.subject.filter() };
         self.common.list("incidents", filter, &self.paging, |incidents: &[IncidentRow]| {
             let rows = incidents.iter().map(|IncidentRow { post, occurred_at, citations, .. }| {
                 let warned = commas(citations.iter().filter(|cited| cited.predicted).map(|cited| &cited.post.id));

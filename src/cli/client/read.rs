@@ -149,7 +149,7 @@ impl History {
         let PostLink { id, board, .. } = self.post;
         let client = self.common.connection.following(board.as_deref())?.reader()?;
         let items = client.all::<RevisionSummary>(&format!("{API}/posts/{id}/revisions"), &Filter::default())?;
-        self.common.show(&Page { items, next: None }, |page| {
+        self.common.show(&Page::from(items), |page| {
             let rows = page.items.iter().map(|RevisionSummary { revision, revised_at, proof }| {
                 let link = format!("{}/p/{id}/{revision}", client.url());
                 [revision.to_string(), revised_at.to_string(), proof.to_string(), link]

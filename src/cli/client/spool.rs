@@ -61,7 +61,7 @@ fn list(common: &Common, folder: &Path) -> anyhow::Result<()> {
         let title = submission.post.heading().or(of_drill).unwrap_or_default().into();
         items.push(Waiting { file: path.display().to_string(), kind: submission.post.kind, title });
     }
-    common.show(&Page { items, next: None }, |page| {
+    common.show(&Page::from(items), |page| {
         let rows = page.items.iter().map(|item| [item.file.clone(), item.kind.to_string(), item.title.clone()]);
         table(["FILE", "KIND", "TITLE"], rows, "Nothing waits.");
     });
@@ -92,7 +92,7 @@ fn send(common: &Common, folder: &Path) -> anyhow::Result<()> {
             }
         }
     }
-    common.show(&Page { items: receipts, next: None }, |page| note(format!("Sent {}.", page.items.len())));
+    common.show(&Page::from(receipts), |page| note(format!("Sent {}.", page.items.len())));
     ensure!(
         !failed,
         "{} still in {}. Send again, or delete what is refused.",

@@ -84,6 +84,7 @@ fn a_rotated_key_takes_over_even_if_the_reply_is_lost() {
     relay.set(|_| Fate::Pass);
     user.post("# After the rotation\n");
     shows(&user.ok("key list"), &["revoked", "active, in use here"]);
+    assert_eq!(user.count("key list"), 2);
     let old = User::key_name("oncall", &relay.url);
     shows(&user.refused(&format!("post post.md --again --key .config/{old}")), &["revoked"]);
     user.refused("join --handle oncall --human");

@@ -77,3 +77,15 @@ fn triage_moves_a_finding_through_the_backlog_and_its_csv() {
         assert_eq!(user.count("backlog"), open);
     }
 }
+
+#[test]
+fn open_runs_and_incidents_are_narrowed_by_system_and_scope() {
+    let board = TestBoard::start();
+    let user = User::member(&board, "oncall");
+    user.post(&run_of(&user.post(DRILL), "outcome: running"));
+    user.post("---\nkind: incident\nsystem: queue\n---\n# The queue stalled\n");
+    for command in ["now", "incidents"] {
+        let filters = ["--system queue", "--system shop", "--scope public", "--scope internal"];
+        assert_eq!(filters.map(|filter| user.count(&format!("{command} {filter}"))), [1, 0, 1, 0], "{command}");
+    }
+}
