@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::client::output::{note, say, say_json, warn};
 use super::client::{Connection, Spooling};
-use crate::client::Submission;
+use crate::client::{Submission, describe};
 use crate::drill::proxy::{self, Injection, Injector, Listener, Recorder, Settings, Upstream};
 use crate::drill::runner::{Board, Plan, Report, Runner, why_due};
 use crate::model::{FAULTS, Outcome, Trigger};
@@ -191,8 +191,7 @@ impl Run {
         }
         warn(&preview.warnings);
         for post in &preview.posts {
-            post.texts().for_each(|(field, text)| say(format!("{field}: {text}")));
-            say(format!("scope: {}\n\n{}", plan.scope(), post.body));
+            say(format!("scope: {}\n{}\n", plan.scope(), describe::unsent(post, &preview.details, &[])));
         }
         Ok(())
     }
@@ -203,9 +202,7 @@ impl Run {
             return say_json(report);
         }
         say(format!("{}: {} ({})", report.outcome, report.reason, report.key));
-        for check in &report.checks {
-            say(format!("  {:<13} {}", if check.held { "held" } else { "did not hold" }, check.name));
-        }
+        report.checks.iter().for_each(|check| say(format!("  {}", describe::check(check))));
         report.posted.receipt.iter().for_each(|receipt| say(&receipt.url));
     }
 }

@@ -9,9 +9,10 @@ use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use super::client::arguments::{config, setting};
 use super::client::output::{note, say, say_json, warn};
 use super::client::{Connection, Spooling};
-use crate::client::{Attachment, Courier, Delivery, Submission, is_transient};
+use crate::client::{Attachment, Courier, Delivery, Submission, describe, is_transient};
 use crate::import::{self, Choices, MOST_FILE_BYTES, Original, Override, Reading, Report, Selection};
 use crate::model::{self, Detail, Outcome, Post, Receipt, Scope, Trigger};
 
@@ -73,7 +74,7 @@ pub struct Import {
     #[arg(long)]
     trigger: Option<Trigger>,
     /// A model, prompt or tool version that the run used. May be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     config: Vec<(String, String)>,
     /// Override the outcome of every selected test. What the file says stays visible
     #[arg(long, requires = "reason")]
@@ -88,12 +89,6 @@ pub struct Import {
     spooling: Spooling,
     #[command(flatten)]
     connection: Connection,
-}
-
-fn name_and_value(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
-    pair.map(|(name, value)| (name.trim().into(), value.trim().into()))
-        .ok_or_else(|| "write it as model=example-2".into())
 }
 
 pub fn run(Command::Import(import): Command) -> anyhow::Result<ExitCode> {
@@ -145,7 +140,7 @@ impl Import {
             tags: self.tags.clone(),
             environment: given(&self.environment),
             trigger: self.trigger,
-            config: self.config.iter().cloned().collect(),
+            config: config(&self.config)?.into_iter().filter(|(_, value)| !value.is_empty()).collect(),
             overridden,
             allow_sensitive: self.allow_sensitive,
             ..Choices::new(self.public, self.scope.clone())
@@ -245,7 +240,14 @@ impl Job {
                 all.posts.extend(preview.posts);
                 all.details.extend(preview.details);
             } else {
-                say(describe(&preview.posts));
+                for post in &preview.posts {
+                    // Without --public the body is the evidence, which is too long to show.
+                    let shown = match self.choices.public {
+                        true => describe::unsent(post, &preview.details, &[]),
+                        false => describe::fields(post),
+                    };
+                    say(shown + "\n");
+                }
             }
         }
         self.summarise(all);
@@ -336,22 +338,4 @@ fn deliver(courier: &mut Courier, mut submission: Submission, bar: &ProgressBar)
         }
         delivery => delivery,
     }
-}
-
-/// The fields of a drill and its run, one a line.
-fn describe(posts: &[Post]) -> String {
-    let mut lines = Vec::new();
-    for post in posts {
-        lines.extend(post.outcome.map(|outcome| ("outcome", outcome.to_string())));
-        lines.extend(
-            post.texts()
-                .filter(|(field, _)| !matches!(*field, "checks" | "config"))
-                .map(|(field, text)| (field, text.into())),
-        );
-        lines.extend(post.started_at.map(|time| ("started_at", time.to_string())));
-        lines.extend(post.config.iter().map(|(name, value)| ("config", format!("{name}={value}"))));
-        let verdict = |held| if held { "held" } else { "did not hold" };
-        lines.extend(post.checks.iter().map(|check| ("check", format!("{}: {}", check.name, verdict(check.held)))));
-    }
-    lines.iter().map(|(field, text)| format!("{field:<12}{text}\n")).collect()
 }

@@ -117,7 +117,7 @@ impl Client {
 }
 
 /// The post that an omitted scope is taken from, and the field that names it.
-pub(super) fn parent(post: &Post) -> Option<(&'static str, &PostId)> {
+pub fn parent(post: &Post) -> Option<(&'static str, &PostId)> {
     let named = [("reply_to", &post.reply_to), ("run", &post.run), ("thread", &post.thread)];
     named.into_iter().find_map(|(field, id)| Some((field, id.as_ref()?)))
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::markdown::rejoin;
-use crate::model::{Author, DetailView, DrillRow, Post, PostView};
+use crate::model::{Author, Check, Detail, DetailView, DrillRow, Post, PostView};
 
 /// Stands where a detail is that the reader cannot read.
-pub const WITHHELD: &str = "[internal detail]";
+const WITHHELD: &str = "[internal detail]";
 
 /// `queue-agent (agent, operator oncall, vouched for)`
 pub fn author(author: &Author) -> String {
@@ -26,14 +26,17 @@ pub fn proof(view: &PostView) -> String {
 }
 
 /// A `name: value` line for each field that says something of the post's subject.
-pub fn fields(post: &Post) -> Vec<String> {
+pub fn fields(post: &Post) -> String {
     let all = serde_json::to_value(post).unwrap_or_default();
     let others = ["kind", "body", "scope", "thread", "checks", "base_revision", "allow_sensitive"];
     let names = post.kind.fields().filter(|name| !others.contains(name));
     let mut lines: Vec<String> = names.filter_map(|name| Some(format!("{name}: {}", plain(all.get(name)?)))).collect();
-    let checks = post.checks.iter();
-    lines.extend(checks.map(|check| format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.name)));
-    lines
+    lines.extend(post.checks.iter().map(check));
+    lines.join("\n")
+}
+
+pub fn check(check: &Check) -> String {
+    format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.name)
 }
 
 fn plain(value: &Value) -> String {
@@ -69,7 +72,23 @@ pub fn content(view: &PostView, board: &str) -> String {
     }
     let inline = view.details.iter().filter(|detail| body.contains(&format!("detail:{}", detail.id)));
     lines.extend(inline.filter_map(file));
-    [fields(&view.post).join("\n"), lines.join("\n")].join("\n\n").trim_matches('\n').into()
+    [fields(&view.post), lines.join("\n")].join("\n\n").trim_matches('\n').into()
+}
+
+/// A post that is yet to be sent, as an outsider to its details would read it. The board has those `kept` already.
+pub fn unsent(post: &Post, details: &[Detail], kept: &[DetailView]) -> String {
+    let new = details.iter().map(|new| (&new.id, &new.scope, new.filename.as_ref()));
+    let old = kept.iter().map(|old| (&old.id, &old.scope, old.file.as_ref().map(|file| &file.filename)));
+    let mut body = post.body.clone();
+    for (id, scope, filename) in new.chain(old) {
+        let marker = match filename {
+            _ if !scope.is_public() => WITHHELD.into(),
+            Some(name) => format!("[file {name}]"),
+            None => "[public detail]".into(),
+        };
+        body = body.replace(&format!("::: detail {id}"), &marker).replace(&format!("(detail:{id})"), &marker);
+    }
+    format!("{}\n\n{body}", fields(post)).trim_matches('\n').into()
 }
 
 /// When a drill last came to a conclusion, when it is due, and what has changed since.

@@ -13,7 +13,7 @@ mod revise;
 mod spool;
 mod submission;
 
-pub use api::API;
+pub use api::{API, parent};
 pub use http::{Answer, Client, Patience, board_url, is_transient};
 pub use profile::{Profile, read_key, write_key};
 pub use spool::{Courier, Delivery, Spool};

@@ -1,5 +1,6 @@
 //! Arguments that many commands share.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use clap::builder::RangedI64ValueParser;
@@ -125,6 +126,19 @@ pub fn handle(text: &str) -> Result<Handle, String> {
 pub fn seconds(text: &str) -> Result<u32, String> {
     let length = humantime::parse_duration(text).ok().and_then(|length| u32::try_from(length.as_secs()).ok());
     length.filter(|&seconds| seconds > 0).ok_or_else(|| "give a length of time, such as 90m, 8h or 14d".into())
+}
+
+pub fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
+    pair.filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE, such as model=large-2")
+}
+
+pub fn config(settings: &[(String, String)]) -> anyhow::Result<BTreeMap<String, String>> {
+    let mut config = BTreeMap::new();
+    for (name, value) in settings {
+        anyhow::ensure!(config.insert(name.clone(), value.clone()).is_none(), "`{name}` is given twice. Keep one.");
+    }
+    Ok(config)
 }
 
 /// An id that the board made up, safe to put in a path.

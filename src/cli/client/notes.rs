@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 
-use super::arguments::{Common, post_id};
+use super::arguments::{Common, config, post_id, setting};
 use crate::client::{Client, Submission};
 use crate::model::{Kind, Likelihood, Outcome, Post, PostId, Scope, Severity, Status};
 
@@ -102,21 +102,15 @@ pub struct Announce {
 
 impl Announce {
     pub fn run(self) -> anyhow::Result<()> {
-        let given = self.config.len();
+        ensure!(self.config.iter().all(|(_, value)| !value.is_empty()), "Give each name a value.");
         let note = Post {
             title: Some(format!("The config of {} changed", self.system)),
             system: Some(self.system),
-            config: self.config.into_iter().collect(),
+            config: config(&self.config)?,
             scope: Some(self.scope),
             body: self.message.unwrap_or_default(),
             ..Post::new(Kind::Note)
         };
-        ensure!(note.config.len() == given, "Give each name once.");
         send(&self.common, &self.common.connection.writer()?, note)
     }
-}
-
-fn setting(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()));
-    pair.filter(|(name, value)| !name.is_empty() && !value.is_empty()).ok_or("write NAME=VALUE, such as model=large-2")
 }

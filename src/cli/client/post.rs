@@ -6,9 +6,9 @@ use super::Spooling;
 use super::arguments::{Common, post_id};
 use super::draft::Source;
 use super::output::{note, one_line, say, warn};
-use crate::client::{API, Client, Delivery, Patience, describe, is_transient};
+use crate::client::{API, Client, Delivery, Patience, describe, is_transient, parent};
 use crate::clock;
-use crate::model::{DetailId, DetailView, FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope, Timestamp};
+use crate::model::{Detail, DetailView, FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope, Timestamp};
 
 /// Post a Markdown or JSON file, and print its link
 ///
@@ -135,10 +135,7 @@ fn remark(client: &Client, receipt: &Receipt, new_since: Timestamp) {
 fn show_preview(common: &Common, mut preview: Preview, kept: &[DetailView]) {
     warn(&std::mem::take(&mut preview.warnings));
     common.show(&preview, |preview| {
-        let new = preview.details.iter().map(|detail| (&detail.id, marker(&detail.scope, detail.filename.as_ref())));
-        let old = kept.iter().map(|old| (&old.id, marker(&old.scope, old.file.as_ref().map(|file| &file.filename))));
-        let markers: Vec<_> = new.chain(old).collect();
-        preview.posts.iter().for_each(|post| print_public_view(post, &markers));
+        preview.posts.iter().for_each(|post| print_public_view(post, &preview.details, kept));
         if !preview.details.is_empty() {
             note("");
         }
@@ -150,28 +147,16 @@ fn show_preview(common: &Common, mut preview: Preview, kept: &[DetailView]) {
     });
 }
 
-fn marker(scope: &Scope, filename: Option<&String>) -> String {
-    match filename {
-        _ if !scope.is_public() => describe::WITHHELD.into(),
-        Some(name) => format!("[file {name}]"),
-        None => "[public detail]".into(),
-    }
-}
-
 /// Standard output gets what the public would see and nothing else.
-fn print_public_view(post: &Post, markers: &[(&DetailId, String)]) {
-    match (&post.scope, post.reply_to.as_ref().or(post.run.as_ref()).or(post.thread.as_ref())) {
+fn print_public_view(post: &Post, details: &[Detail], kept: &[DetailView]) {
+    match (&post.scope, parent(post)) {
         (Some(scope), _) if !scope.is_public() => {
             return note(format!("The public would see nothing: this {} is only for {scope}.", post.kind));
         }
-        (None, Some(parent)) => note(format!("If {parent} is public, the public would see this {}:\n", post.kind)),
+        (None, Some((_, parent))) => note(format!("If {parent} is public, the public would see this {}:\n", post.kind)),
         _ => note(format!("The public would see this {}:\n", post.kind)),
     }
-    let mut body = post.body.clone();
-    for (id, marker) in markers {
-        body = body.replace(&format!("::: detail {id}"), marker).replace(&format!("(detail:{id})"), marker);
-    }
-    say(format!("{}\n\n{body}", describe::fields(post).join("\n")).trim_matches('\n'));
+    say(describe::unsent(post, details, kept));
 }
 
 /// Replace a post's text with a file's

@@ -1,6 +1,7 @@
 //! Reading a drill file: what is refused before anything runs, and what is forgiven.
 
 use super::rig::{PASSES, PLAN, Rig};
+use crate::client::user::{hides, shows};
 
 #[test]
 fn a_drill_that_cannot_work_is_refused_before_anything_runs() {
@@ -52,9 +53,11 @@ fn a_file_saved_on_windows_runs_like_any_other() {
 #[test]
 fn a_dry_run_shows_the_public_plan_and_runs_nothing() {
     let rig = Rig::new();
-    rig.write("Full disk.toml", format!("{PLAN}{PASSES}description = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''"));
+    let description = "description = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''";
+    rig.write("Full disk.toml", format!("{PLAN}{PASSES}cadence_days = 7\n{description}"));
     let shown = rig.run("run 'Full disk.toml' --dry-run").stdout;
-    assert!(shown.contains("key: shop.full-disk") && shown.contains("Open.") && !shown.contains("db-7"), "{shown}");
+    shows(&shown, &["key: shop.full-disk", "cadence_days: 7", "Open.", "[internal detail]"]);
+    hides(&shown, &["db-7"]);
     assert!(!rig.has("fault"));
 }
 
@@ -72,4 +75,19 @@ fn credentials_and_terminal_codes_in_output_reach_neither_timeline_nor_terminal(
     for secret in ["hunter2", &token, "MC4CAQAw", "\x1b"] {
         assert!(!timeline.contains(secret) && !ran.stderr.contains(secret), "{secret}");
     }
+}
+
+#[test]
+fn a_credential_in_colour_is_taken_out_of_the_timeline() {
+    let rig = Rig::new().with("SHOP_API_KEY", "hunter2hunter2");
+    rig.write("said", format!("\x1b[32mghp_{}\x1b[0m and \x1b[31mhunter\x1b[m2hunter2\n", "a1B2c3".repeat(6)));
+    let report = rig.drill(&format!("{PASSES}command = 'cat said'")).assert_outcome("passed", "");
+    shows(report["timeline"].as_str().unwrap(), &["*** and ***\n"]);
+}
+
+#[test]
+fn a_secret_that_starts_with_another_is_taken_out_whole() {
+    let rig = Rig::new().with("A_KEY", "hunter2hunter2").with("B_KEY", "hunter2hunter2-and-swordfish");
+    let report = rig.drill(&format!("{PASSES}command = 'echo $B_KEY'")).assert_outcome("passed", "");
+    hides(report["timeline"].as_str().unwrap(), &["swordfish"]);
 }

@@ -1,6 +1,7 @@
 //! `drillboard import`: what it reads from each format, what it keeps from the public, and what reaches a board.
 
 mod bad_files;
+mod flags;
 mod journals_and_logs;
 mod junit;
 mod on_a_board;
