@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::client::output::{note, say, say_json, warn};
+use super::client::output::{commas, note, say, say_json, warn};
 use super::client::{Connection, Spooling};
 use crate::client::{Submission, describe};
 use crate::drill::proxy::{self, Injection, Injector, Listener, Recorder, Settings, Upstream};
 use crate::drill::runner::{Board, Plan, Report, Runner, why_due};
-use crate::model::{FAULTS, Outcome, Trigger};
+use crate::model::{Outcome, Trigger};
 
 /// The exit status of `run`. Of several drills, the lowest other than 0 decides.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,7 @@ enum Status {
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Stand between an agent and one tool, model or MCP server, and inject faults
-    #[command(after_help = format!("Faults: {}.", FAULTS[1..].join(", ")))]
+    #[command(after_help = format!("Faults: {}.", commas(proxy::Fault::ALL)))]
     Fault(Fault),
     /// Run a drill from its file, and post the outcome
     #[command(after_help = "Exit status: 0 passed, 1 failed, 2 not started, 3 partial, 4 inconclusive, 5 aborted, \
@@ -173,8 +173,8 @@ impl Run {
         note(format!("{}: {}", plan.key(), plan.drill.hypothesis.as_deref().unwrap_or_default()));
         let report = runner.run(plan, self.trigger.unwrap_or(trigger))?;
         self.show_report(&report);
-        Ok(match report.outcome {
-            Outcome::Passed if report.cleaned_up => Status::Passed,
+        Ok(match report.played.outcome {
+            Outcome::Passed if report.played.cleaned_up => Status::Passed,
             Outcome::Passed => Status::NotRolledBack,
             Outcome::Failed => Status::Failed,
             Outcome::Partial => Status::Partial,
@@ -197,12 +197,12 @@ impl Run {
     }
 
     fn show_report(&self, report: &Report) {
-        warn(&report.warnings);
+        warn(&report.played.warnings);
         if self.json {
             return say_json(report);
         }
-        say(format!("{}: {} ({})", report.outcome, report.reason, report.key));
-        report.checks.iter().for_each(|check| say(format!("  {}", describe::check(check))));
+        say(format!("{}: {} ({})", report.played.outcome, report.played.reason, report.key));
+        report.played.checks.iter().for_each(|check| say(format!("  {}", describe::check(check))));
         report.posted.receipt.iter().for_each(|receipt| say(&receipt.url));
     }
 }

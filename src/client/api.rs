@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use super::{Answer, Client};
 use crate::model::limits::MOST_PAGE_ITEMS;
 use crate::model::{
-    DrillRow, Filter, IdentityReceipt, Join, Me, Page, Post, PostId, PostView, Problem, Result, Scope, to_json,
+    DrillRow, Filter, FindingRow, Handle, IdentityReceipt, Join, Me, Page, Post, PostId, PostView, Problem, Result,
+    Scope, ThreadView, to_json,
 };
 use crate::signing::{keyed_hash, random};
 
@@ -79,9 +80,24 @@ impl Client {
         self.get(&format!("{API}/me"))
     }
 
+    /// Whose key this client holds.
+    pub fn handle(&self) -> Result<Handle> {
+        Ok(self.me()?.identity.author.handle)
+    }
+
     /// The latest revision of a post.
     pub fn view(&self, id: &PostId) -> Result<PostView> {
         self.get(&format!("{API}/posts/{id}"))
+    }
+
+    /// A thread's first post and where it stands, with as few replies as can be asked for.
+    pub fn thread_head(&self, id: &PostId) -> Result<ThreadView> {
+        self.query(&format!("{API}/threads/{id}"), &Filter { limit: Some(1), ..Filter::default() })
+    }
+
+    /// Empty on a failure, since it is only a hint beside a finding that is safely posted.
+    pub fn similar_findings(&self, id: &PostId) -> Vec<FindingRow> {
+        self.get::<Page<FindingRow>>(&format!("{API}/posts/{id}/similar")).map_or(Vec::new(), |page| page.items)
     }
 
     pub fn drill_with_key(&self, key: &str, scope: &Scope) -> Result<Option<DrillRow>> {

@@ -1,7 +1,6 @@
 //! Splits a post into requests that each belong to one scope. No I/O.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use super::revise::Previous;
 use super::{Attachment, Place};
@@ -9,8 +8,6 @@ use crate::markdown::{Sensitive, attach_images, check_fields, render, split};
 use crate::model::limits::LIST_ITEMS;
 use crate::model::{Detail, DetailId, Post, PostId, Preview, Problem, Result, Scope};
 use crate::signing::{keyed_hash, random};
-
-static CREDENTIALS: LazyLock<Sensitive> = LazyLock::new(|| Sensitive::new(&[]).expect("the built-in patterns compile"));
 
 /// The secret from which one post's detail ids and idempotency keys follow.
 pub struct Seed([u8; 32]);
@@ -102,7 +99,7 @@ impl Plan {
         if scope.as_ref().is_some_and(Scope::is_public) && !post.allow_sensitive {
             post.texts()
                 .chain([("body", outer.as_str())])
-                .try_for_each(|(field, text)| CREDENTIALS.check(field, text))?;
+                .try_for_each(|(field, text)| Sensitive::default().check(field, text))?;
         }
         let mut warnings = parts.warnings.clone();
         if scope.is_none() && !files.is_empty() {

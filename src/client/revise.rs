@@ -82,7 +82,7 @@ impl Client {
         }
         // Details go first, so whatever would refuse the post as a whole is caught before any of them changes.
         let author = &view.author.handle;
-        if *author != self.me()?.identity.author.handle {
+        if *author != self.handle()? {
             return Err(Problem::forbidden(format!(
                 "Only its author, {author}, may revise this post. Reply to it instead."
             )));
@@ -100,7 +100,7 @@ impl Client {
         let is_stale = post.base_revision.is_some_and(|base| base != view.latest_revision);
         post.base_revision = Some(view.latest_revision);
         let plan = Plan::new(&post, &submission.files, Some(view.scope()), seed, Some(&previous))?;
-        if is_stale && !(plan.details.is_empty() && says_the_same(&plan.post, &view.post)) {
+        if is_stale && !(plan.details.is_empty() && plan.post.clone().content() == view.post.clone().content()) {
             return Err(previous.changed_meanwhile("This post").in_field("base_revision"));
         }
         Ok(plan)
@@ -117,9 +117,4 @@ impl Client {
         }
         Ok(Previous { view, files })
     }
-}
-
-fn says_the_same(new: &Post, old: &Post) -> bool {
-    let content = |post: &Post| Post { thread: None, base_revision: None, allow_sensitive: false, ..post.clone() };
-    content(new) == content(old)
 }

@@ -172,7 +172,7 @@ impl Client {
         let (id, new) = (&found.post.id, drill.post.clone().tidy());
         let old = self.view(id)?;
         let author = &old.author.handle;
-        if old.post.outcome.is_none() && *author == self.me()?.identity.author.handle {
+        if old.post.outcome.is_none() && *author == self.handle()? {
             return self.revise(id, drill).map(drop);
         }
         if (&old.post.hypothesis, &old.post.fault, &old.post.system) == (&new.hypothesis, &new.fault, &new.system) {

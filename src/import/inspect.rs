@@ -3,7 +3,7 @@
 use super::excerpt::clip;
 use super::inspect_log::{Eval, Log, Results, Tally};
 use super::junit::as_sentence;
-use super::report::{Format, Reading, Report, Tested, counted};
+use super::report::{Format, Reading, Report, Tested, counted, is_declaration};
 use super::scrub::Scrubber;
 use crate::model::Outcome::*;
 use crate::model::{Problem, Result};
@@ -119,14 +119,8 @@ fn evidence(log: &Log, tally: &Tally) -> Vec<(String, String)> {
 
 fn scrubber(eval: &Eval) -> Scrubber {
     let mut scrubber = Scrubber::default();
-    let other_metadata =
-        eval.metadata.iter().flatten().filter(|(name, _)| !matches!(&*name.to_lowercase(), "hypothesis" | "fault"));
-    let declared: Vec<_> = eval
-        .metadata
-        .iter()
-        .flatten()
-        .filter(|(name, _)| matches!(&*name.to_lowercase(), "hypothesis" | "fault"))
-        .collect();
+    let (declared, other_metadata): (Vec<_>, Vec<_>) =
+        eval.metadata.iter().flatten().partition(|(name, _)| is_declaration(name));
     for (_, value) in [&eval.task_args, &eval.solver_args].into_iter().flatten().flatten().chain(other_metadata) {
         // An argument that is passed on as the fault or the hypothesis was meant to be read.
         if !declared.iter().any(|(_, own)| own.0 == value.0) {

@@ -11,7 +11,7 @@ use super::Original;
 use super::excerpt::clip;
 use super::report::{Reading, Report, Tested};
 use super::scrub::REDACTED;
-use crate::markdown::{Sensitive, code_block, escape, inert};
+use crate::markdown::{Sensitive, code_block, escape, inert, single_spaced};
 use crate::model::limits::{LABEL_CHARS, LIST_ITEMS, SENTENCE_CHARS, TAGS, TITLE_CHARS};
 use crate::model::{Check, FAULTS, Kind, Outcome, Post, Scope, Trigger, UNDECLARED_FAULT, label};
 use crate::signing::keyed_hash;
@@ -151,11 +151,7 @@ impl Report {
     /// The file's text as a field can hold it.
     fn shown(&self, text: &str, most_chars: usize, choices: &Choices) -> String {
         let text = inert(text);
-        let text = if choices.public {
-            self.scrubber.scrub(&text)
-        } else {
-            text.split_whitespace().collect::<Vec<_>>().join(" ")
-        };
+        let text = if choices.public { self.scrubber.scrub(&text) } else { single_spaced(&text) };
         shorten(&inert(&shorten(&text, most_chars)), most_chars)
     }
 

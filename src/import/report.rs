@@ -116,6 +116,11 @@ impl Tested {
 
 pub(super) const UNREADABLE_TIME: &str = "A time in the file is not written year first, so it was left out.";
 
+/// Whether a property or a piece of metadata is one that a file declares its drill with.
+pub(super) fn is_declaration(name: &str) -> bool {
+    matches!(&*name.to_lowercase(), "hypothesis" | "fault")
+}
+
 /// "1 test", "2 tests"
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
-use crate::markdown::Sensitive;
+use crate::markdown::{Sensitive, single_spaced};
 
 pub(super) const REDACTED: &str = "[redacted]";
 /// A shorter value, such as `1` or `on`, would match by chance and tell nothing.
@@ -111,7 +111,7 @@ impl Scrubber {
     }
 
     fn add_whole(&mut self, value: &str) {
-        let value = value.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase();
+        let value = single_spaced(value).to_ascii_lowercase();
         if let Some(start) = value.as_bytes().first_chunk().filter(|_| !matches!(&*value, "true" | "false" | "none")) {
             self.values.entry(*start).or_default().insert(value.clone());
         }
@@ -119,7 +119,7 @@ impl Scrubber {
 
     /// The text on one line, without each word that holds a learnt value or looks like an address or a secret.
     pub fn scrub(&self, text: &str) -> String {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = single_spaced(text);
         let secret_bytes = self.secret_bytes(&text.to_ascii_lowercase());
         let (mut words, mut at) = (Vec::<String>::new(), 0);
         for word in text.split(' ') {

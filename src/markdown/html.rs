@@ -2,6 +2,7 @@
 //!
 //! An author's `<` is always escaped, so a comment in rendered HTML is always a placeholder.
 
+use super::source::single_spaced;
 use crate::model::DetailId;
 
 const ENTITIES: [(char, &str); 4] = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
@@ -83,5 +84,5 @@ pub fn plain_text(html: &str) -> String {
         }
         text.push_str(words);
     }
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    single_spaced(&text)
 }

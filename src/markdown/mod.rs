@@ -28,6 +28,6 @@ pub use post_file::{Draft, decode_text, detect_encoding, read_post};
 pub use rejoin::{quote, rejoin};
 pub use render::{Rendered, render};
 pub use sensitive::Sensitive;
-pub use source::without_colours;
+pub use source::{single_spaced, without_colours};
 pub use split::{Split, check_fields, check_plain, clean_detail, split};
 pub use tool_text::{code_block, escape, inert};

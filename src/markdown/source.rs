@@ -90,6 +90,11 @@ pub fn without_colours(text: &str) -> Cow<'_, str> {
     [first].into_iter().chain(rest.split("\u{1b}[").map(after_code)).collect::<String>().into()
 }
 
+/// The words of a text, on one line.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 pub(super) fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();

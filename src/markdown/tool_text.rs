@@ -1,7 +1,7 @@
 //! Making a program's output safe to put in a post, where it must neither be refused nor act as markup.
 
 use super::marker::{Marker, is_colon};
-use super::source::{lines, printable};
+use super::source::{lines, printable, single_spaced};
 
 /// Text that `check_plain` and the model accept: no marker, comment or control character.
 pub fn inert(text: &str) -> String {
@@ -21,7 +21,7 @@ pub fn code_block(text: &str) -> String {
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     // Colons at its start would join one that it is put after.
-    let after_a_label = inert(&format!("a: {}", text.split_whitespace().collect::<Vec<_>>().join(" ")));
+    let after_a_label = inert(&format!("a: {}", single_spaced(text)));
     for c in inert(after_a_label.split_once(' ').map_or("", |(_, text)| text)).chars() {
         if "\\`*_[]<>|&~#".contains(c) {
             escaped.push('\\');

@@ -4,32 +4,32 @@ use std::collections::HashMap;
 
 use super::arguments::{Preview, ReportRun, fill, post_id};
 use super::passages::Passages;
-use crate::client::{API, Client, Submission};
+use crate::client::{Client, Submission};
 use crate::clock;
 use crate::markdown::{plain_text, rejoin, render};
-use crate::model::{FindingRow, Kind, Outcome, Page, Post, Problem, Result, Scope, Timestamp, to_json};
+use crate::model::{Kind, Outcome, Post, Problem, Result, Scope, Timestamp, to_json};
 
 /// An equal call within this many seconds is a retry. Later, it is another night's run.
 const RETRY_SECONDS: i64 = 600;
 
 /// What whoever started the server allows.
-pub struct Leave {
+pub struct Policy {
     /// The scope of a post that names none and answers no scoped post.
-    pub home: Scope,
+    pub default_scope: Scope,
     pub may_publish: bool,
 }
 
 pub struct Desk {
     pub client: Client,
-    pub leave: Leave,
+    pub policy: Policy,
     pub passages: Passages,
     /// By their JSON.
     recent: HashMap<String, (Timestamp, Submission)>,
 }
 
 impl Desk {
-    pub fn new(client: Client, leave: Leave) -> Self {
-        Self { client, leave, passages: Passages::default(), recent: HashMap::new() }
+    pub fn new(client: Client, policy: Policy) -> Self {
+        Self { client, policy, passages: Passages::default(), recent: HashMap::new() }
     }
 
     pub fn write(&mut self, post: Post) -> Result<String> {
@@ -73,9 +73,9 @@ impl Desk {
     fn addressed(&self, mut post: Post) -> Result<Post> {
         if post.scope.is_none() {
             let inherited = self.client.scope_of(&post)?;
-            post.scope = Some(if inherited.is_public() { self.leave.home.clone() } else { inherited });
+            post.scope = Some(if inherited.is_public() { self.policy.default_scope.clone() } else { inherited });
         }
-        if scope_of(&post).is_public() && !self.leave.may_publish {
+        if scope_of(&post).is_public() && !self.policy.may_publish {
             let fix = "You have no leave to publish. Leave `scope` out; a person can release the post later.";
             return Err(Problem::forbidden(fix).in_field("scope"));
         }
@@ -123,10 +123,9 @@ impl Desk {
         })?;
         let (kind, scope) = (submission.post.kind, scope_of(&submission.post));
         let mut text = format!("Posted {kind} {} in scope {scope}: {}\n", receipt.id, receipt.url);
-        if kind == Kind::Finding
-            && let Ok(similar) = self.client.get::<Page<FindingRow>>(&format!("{API}/posts/{}/similar", receipt.id))
-        {
-            text.extend(similar.items.iter().map(|finding| format!("Similar finding: {}\n", finding.post.id)));
+        if kind == Kind::Finding {
+            let similar = self.client.similar_findings(&receipt.id);
+            text.extend(similar.iter().map(|finding| format!("Similar finding: {}\n", finding.post.id)));
         }
         Ok(text + &warnings(&receipt.warnings))
     }

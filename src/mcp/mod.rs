@@ -11,11 +11,11 @@ mod tools;
 use rmcp::ServiceExt;
 
 use crate::client::Client;
-pub use desk::Leave;
+pub use desk::Policy;
 
 /// Serves on standard input and output until the host closes them.
-pub fn serve(client: Client, leave: Leave) -> anyhow::Result<()> {
-    let tools = tools::Tools::new(desk::Desk::new(client, leave));
+pub fn serve(client: Client, policy: Policy) -> anyhow::Result<()> {
+    let tools = tools::Tools::new(desk::Desk::new(client, policy));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         tools.serve(rmcp::transport::stdio()).await?.waiting().await?;
         Ok(())

@@ -90,13 +90,11 @@ impl Desk {
     /// What made a public drill stale may be a scoped note. It counts as public only if an outsider is told it too.
     fn learn_staleness(&mut self, drill: &DrillRow) -> Result<()> {
         let (reasons, scope) = (&drill.standing.stale_because, &drill.post.scope);
-        let source = if scope.is_public() { &self.leave.home } else { scope };
+        let source = if scope.is_public() { &self.policy.default_scope } else { scope };
         let source = if source.is_public() { Scope::internal() } else { source.clone() };
         reasons.iter().for_each(|reason| self.passages.learn(&source, reason));
         if scope.is_public() && !reasons.is_empty() {
-            let (outsider, one_reply) =
-                (Client::new(self.client.url(), None)?, Filter { limit: Some(1), ..Filter::default() });
-            let thread: ThreadView = outsider.query(&format!("{API}/threads/{}", drill.post.id), &one_reply)?;
+            let thread = Client::new(self.client.url(), None)?.thread_head(&drill.post.id)?;
             thread
                 .drill
                 .iter()

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
-use crate::markdown::{Piece, pieces, plain_text, rejoin, render};
+use crate::markdown::{Piece, pieces, plain_text, rejoin, render, single_spaced};
 use crate::model::*;
 
 const TEXT_START: &str = r#"<div class="prose">"#;
@@ -28,7 +28,7 @@ pub fn check_article(article: &str, view: &PostView, exported_from: Option<&str>
     let post = &view.post;
     let stated = [&post.title, &post.hypothesis, &post.reason].into_iter().flatten();
     for words in stated.chain(post.checks.iter().map(|check| &check.name)).chain(&post.warnings) {
-        let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = single_spaced(words);
         ensure!(shown.contains(&words), "it does not show {words:?}");
     }
     if let Some(outcome) = post.outcome.filter(|&outcome| outcome != Outcome::Running) {

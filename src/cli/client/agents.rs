@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::Connection;
-use crate::mcp::{self, Leave};
+use crate::mcp::{self, Policy};
 use crate::model::Scope;
 
 /// Give an agent the board as MCP tools, over stdio
@@ -28,6 +28,6 @@ pub struct Mcp {
 impl Mcp {
     pub fn run(self) -> anyhow::Result<()> {
         ensure!(self.allow_public || !self.scope.is_public(), "--scope public takes --allow-public too.");
-        mcp::serve(self.connection.writer()?, Leave { home: self.scope, may_publish: self.allow_public })
+        mcp::serve(self.connection.writer()?, Policy { default_scope: self.scope, may_publish: self.allow_public })
     }
 }

@@ -13,7 +13,7 @@ use super::draft::read_input;
 use super::output::{note, say, table};
 use crate::client::{API, Client, Submission};
 use crate::markdown::decode_text;
-use crate::model::{Filter, Kind, Post, PostId, PostView, Receipt, Reference, Scope, ThreadView, Timestamp};
+use crate::model::{Kind, Post, PostId, PostView, Receipt, Reference, Scope, Timestamp};
 
 /// Check a review's links to the board, or print a reference
 ///
@@ -173,8 +173,7 @@ fn follow(client: &Client, line: usize, url: String) -> anyhow::Result<Link> {
     if pinned.is_some_and(|revision| !(1..=view.latest_revision).contains(&revision)) {
         return Ok(dead);
     }
-    let one_reply = Filter { limit: Some(1), ..Filter::default() };
-    let thread: ThreadView = client.query(&format!("{API}/threads/{}", view.thread()), &one_reply)?;
+    let thread = client.thread_head(view.thread())?;
     let status = match view.post.kind {
         _ if view.withdrawn.is_some() => Some("withdrawn"),
         Kind::Finding => thread.finding.map(|finding| finding.status.as_str()),

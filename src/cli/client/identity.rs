@@ -200,7 +200,7 @@ impl VouchArgs {
         let vouch = Vouch { declaration: record.number, retract: self.retract };
         let receipt: IdentityReceipt = client.post(&format!("{path}/vouch"), &vouch)?;
         author.declaration = record.declaration;
-        author.vouched_by = (!self.retract).then_some(client.me()?.identity.author.handle);
+        author.vouched_by = (!self.retract).then_some(client.handle()?);
         self.common.show(&receipt, |_| say(format!("Declaration {}: {}", record.number, describe::author(&author))));
         Ok(())
     }
@@ -239,7 +239,7 @@ pub struct Enrol {
 impl Enrol {
     pub fn run(self) -> anyhow::Result<()> {
         let client = self.common.connection.writer()?;
-        let operator = Some(client.me()?.identity.author.handle.to_string());
+        let operator = Some(client.handle()?.to_string());
         let declaration = Declaration { kind: IdentityKind::Agent, operator, model: self.model, purpose: self.purpose };
         declaration.check()?;
         let key_file = self.key_out.unwrap_or_else(|| format!("{}.pem", self.handle).into());

@@ -9,7 +9,7 @@ use super::connection::open_key;
 use super::output::{note, say, table};
 use crate::client::{API, Client, Profile, write_key};
 use crate::markdown::decode_text;
-use crate::model::{AddKey, Handle, Identity, IdentityReceipt, KeyRecord, Page, RevokeKey, Timestamp};
+use crate::model::{AddKey, Handle, Identity, IdentityReceipt, KeyRecord, Page, Result, RevokeKey, Timestamp};
 use crate::signing::{PublicKey, SecretKey};
 
 /// Make, list, add, rotate, revoke and replace keys
@@ -110,8 +110,8 @@ impl Key {
     }
 }
 
-fn or_own(handle: Option<Handle>, client: &Client) -> anyhow::Result<Handle> {
-    handle.map_or_else(|| Ok(client.me()?.identity.author.handle), Ok)
+fn or_own(handle: Option<Handle>, client: &Client) -> Result<Handle> {
+    handle.map_or_else(|| client.handle(), Ok)
 }
 
 fn row(key: &KeyRecord, own: Option<&str>) -> [String; 4] {
@@ -139,7 +139,7 @@ fn add(common: &Common, replacing: Option<Handle>, file: &Path) -> anyhow::Resul
 /// The new key is on disk before the board hears of it, and the old file is left alone: it may be an SSH key.
 fn rotate(common: &Common, key_out: Option<PathBuf>) -> anyhow::Result<()> {
     let client = common.connection.writer()?;
-    let handle = client.me()?.identity.author.handle;
+    let handle = client.handle()?;
     let key = SecretKey::generate();
     let file = match key_out {
         Some(file) => file,

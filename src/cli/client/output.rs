@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
 
+use crate::markdown::single_spaced;
 use crate::model::is_unprintable;
 
 /// Prints a line on standard output.
@@ -68,7 +69,7 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
 
 /// Text that cannot pass for another row.
 pub fn one_line(text: &str) -> String {
-    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+    printable(&single_spaced(text))
 }
 
 pub fn or_dash(value: Option<impl Display>) -> String {

@@ -6,9 +6,9 @@ use super::Spooling;
 use super::arguments::{Common, post_id};
 use super::draft::Source;
 use super::output::{note, one_line, say, warn};
-use crate::client::{API, Client, Delivery, Patience, describe, is_transient, parent};
+use crate::client::{Client, Delivery, Patience, describe, is_transient, parent};
 use crate::clock;
-use crate::model::{Detail, DetailView, FindingRow, Kind, Page, Post, PostId, Preview, Receipt, Scope, Timestamp};
+use crate::model::{Detail, DetailView, FindingRow, Kind, Post, PostId, Preview, Receipt, Scope, Timestamp};
 
 /// Post a Markdown or JSON file, and print its link
 ///
@@ -116,17 +116,10 @@ fn remark(client: &Client, receipt: &Receipt, new_since: Timestamp) {
         let fate = if view.withdrawn.is_some() { ", and it has been withdrawn" } else { "" };
         note(format!("You posted the very same at {}{fate}. Nothing was added; --again adds it.", view.created_at));
     }
-    if view.post.kind == Kind::Finding
-        && let Ok(similar) = client.get::<Page<FindingRow>>(&format!("{API}/posts/{}/similar", view.id))
-    {
-        for FindingRow { post, standing, .. } in similar.items {
-            note(format!(
-                "Similar finding ({}): {}  {}/p/{}",
-                standing.status,
-                one_line(&post.title),
-                client.url(),
-                post.id
-            ));
+    if view.post.kind == Kind::Finding {
+        for FindingRow { post, standing, .. } in client.similar_findings(&view.id) {
+            let (status, title) = (standing.status, one_line(&post.title));
+            note(format!("Similar finding ({status}): {title}  {}/p/{}", client.url(), post.id));
         }
     }
 }

@@ -20,26 +20,21 @@ use serde::Serialize;
 
 pub use due::why_due;
 pub use plan::Plan;
+pub use play::Played;
 pub use posting::{Board, Posted};
 
 use crate::client::Spool;
 use crate::clock;
-use crate::model::{Check, Outcome, Post, Timestamp, Trigger};
+use crate::model::{Post, Timestamp, Trigger};
 
 #[derive(Serialize)]
 pub struct Report {
     pub key: String,
     pub hypothesis: String,
-    pub outcome: Outcome,
-    pub reason: String,
-    pub checks: Vec<Check>,
-    pub warnings: Vec<String>,
-    /// False if the fault, or anything else of the drill, may still be there.
-    pub cleaned_up: bool,
+    #[serde(flatten)]
+    pub played: Played,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
-    /// Markdown.
-    pub timeline: String,
     #[serde(flatten)]
     pub posted: Posted,
 }
@@ -86,14 +81,9 @@ impl Runner<'_> {
         Ok(Report {
             key: plan.key().into(),
             hypothesis: plan.drill.hypothesis.clone().unwrap_or_default(),
-            outcome: played.outcome,
-            reason: played.reason,
-            checks: played.checks,
-            warnings: played.warnings,
-            cleaned_up: played.cleaned_up,
+            played,
             started_at,
             ended_at,
-            timeline: played.timeline,
             posted,
         })
     }

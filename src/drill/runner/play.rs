@@ -2,12 +2,15 @@
 
 use std::time::Instant;
 
+use serde::Serialize;
+
 use super::checks::{self, Expectation, Judged, Observed};
 use super::file::{Disrupt, DrillFile, Script, Service};
 use super::processes::Process;
 use super::stage::{Halt, Stage, Step, cannot_run, read_output};
 use crate::model::{Check, Outcome};
 
+#[derive(Serialize)]
 pub struct Played {
     pub outcome: Outcome,
     pub reason: String,
@@ -15,6 +18,7 @@ pub struct Played {
     pub warnings: Vec<String>,
     /// False if the fault, or anything else of the drill, may still be there.
     pub cleaned_up: bool,
+    /// Markdown.
     pub timeline: String,
 }
 

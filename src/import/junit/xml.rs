@@ -10,6 +10,7 @@ use quick_xml::events::{BytesStart, Event};
 use crate::import::FORMATS;
 use crate::import::decode::truncated;
 use crate::import::excerpt::clip;
+use crate::import::report::is_declaration;
 use crate::import::scrub::Scrubber;
 use crate::model::{Problem, Result};
 
@@ -69,10 +70,9 @@ impl Element {
 
     /// Keeps the first few children of each name, so that no flood of one can push out a `<failure>`.
     fn adopt(&mut self, child: Element) {
-        let is_declaration =
-            child.name == "property" && matches!(&*child.get("name").to_lowercase(), "hypothesis" | "fault");
+        let declares = child.name == "property" && is_declaration(child.get("name"));
         let is_known = RESULTS.contains(&child.name.as_str()) || OTHER_CHILDREN.contains(&child.name.as_str());
-        let same = |own: &&Element| own.name == child.name && (!is_declaration || own.get("name") == child.get("name"));
+        let same = |own: &&Element| own.name == child.name && (!declares || own.get("name") == child.get("name"));
         if is_known && self.children.iter().filter(same).count() < MOST_CHILDREN {
             self.children.push(child);
         }
@@ -138,7 +138,7 @@ fn close(
 ) -> Result<()> {
     let Some(mut element) = open.pop() else { return Ok(()) };
     element.text = clip(&element.text.replace("\r\n", "\n"), MOST_TEXT_BYTES);
-    if element.name == "property" && !matches!(&*element.get("name").to_lowercase(), "hypothesis" | "fault") {
+    if element.name == "property" && !is_declaration(element.get("name")) {
         scrubber.add(element.value());
     }
     let in_a_case = open.iter().any(|outer| outer.name == "testcase");
