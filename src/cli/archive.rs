@@ -2,23 +2,19 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use clap::{Args, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
-use parking_lot::Mutex;
 
-use super::client::Connection;
 use super::client::arguments::origin_of;
-use super::client::output::{commas, note, say, say_json};
+use super::client::meter::Meter;
+use super::client::output::{commas, note, say};
+use super::client::{Common, Connection};
 use crate::archive::{self, ExportOptions, Report, Source, VerifyOptions};
 use crate::client::describe;
 use crate::model::PostId;
 
 const FAULTS_SHOWN: usize = 20;
-/// Between lines of progress, where there is no terminal to draw on.
-const QUIET_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -39,11 +35,8 @@ pub struct Verify {
     /// Remember the board as it is now, though it has a new key or has lost history
     #[arg(long)]
     accept_change: bool,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    common: Common,
 }
 
 #[derive(Args)]
@@ -57,11 +50,8 @@ pub struct Export {
     /// Replace the folder's export, though the board no longer holds its history
     #[arg(long)]
     accept_change: bool,
-    /// Print the counts as JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    common: Common,
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -71,23 +61,18 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     }
 }
 
-fn verify(Verify { target, log_key, accept_change, json, connection }: Verify) -> anyhow::Result<ExitCode> {
-    let (source, post) = open(target.as_deref().map(str::trim), connection)?;
-    let meter = Meter::new(false);
+fn verify(Verify { target, log_key, accept_change, common }: Verify) -> anyhow::Result<ExitCode> {
+    let (source, post) = open(target.as_deref().map(str::trim), &common.connection)?;
+    let meter = Meter::start();
     let progress = &|stage: &str, done, total| meter.show(stage, done, total);
     let report =
-        archive::verify(&source, &VerifyOptions { post, log_key: log_key.as_deref(), accept_change, progress });
-    meter.bar.finish_and_clear();
-    let report = report?;
-    if json {
-        say_json(&report)
-    } else {
-        tell(&report)
-    }
+        archive::verify(&source, &VerifyOptions { post, log_key: log_key.as_deref(), accept_change, progress })?;
+    drop(meter);
+    common.show(&report, tell);
     Ok(if report.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn open(target: Option<&str>, connection: Connection) -> anyhow::Result<(Source, Option<PostId>)> {
+fn open(target: Option<&str>, connection: &Connection) -> anyhow::Result<(Source, Option<PostId>)> {
     let Some(target) = target else { return Ok((Source::at(connection.reader()?)?, None)) };
     if Path::new(target).exists() {
         return Ok((Source::folder(Path::new(target))?, None));
@@ -135,51 +120,21 @@ fn tell(report: &Report) {
     note(format!("error: not verified. Faults: {}{rest}", report.faults.len()));
 }
 
-fn export(Export { folder, full, accept_change, json, connection }: Export) -> anyhow::Result<()> {
-    let meter = Meter::new(true);
+fn export(Export { folder, full, accept_change, common }: Export) -> anyhow::Result<()> {
+    let meter = Meter::start().telling_each_stage();
     let progress = &|stage: &str, done, total| meter.show(stage, done, total);
-    let exported = archive::export(connection.outsider()?, &folder, &ExportOptions { full, accept_change, progress });
-    meter.bar.finish_and_clear();
+    let exported =
+        archive::export(common.connection.outsider()?, &folder, &ExportOptions { full, accept_change, progress });
+    drop(meter);
     let exported = exported.context("the export is not complete")?;
     if !exported.settled {
         note("warning: the board is still being written to. If the export does not verify, run this again.");
     }
-    if json {
-        say_json(&exported);
-    } else {
-        let archive::Exported { threads, posts, files, written, removed, .. } = exported;
+    common.show(&exported, |archive::Exported { threads, posts, files, written, removed, .. }| {
         say(format!(
             "Exported {posts} posts in {threads} threads: {files} files, {written} written, {removed} removed"
         ));
         say(format!("Open {}", folder.join("index.html").display()));
-    }
+    });
     Ok(())
-}
-
-/// A bar on a terminal, and otherwise a line now and then.
-struct Meter {
-    bar: ProgressBar,
-    tells_each_stage: bool,
-    last_line: Mutex<Instant>,
-}
-
-impl Meter {
-    fn new(tells_each_stage: bool) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}").expect("the template is valid");
-        Self { bar: ProgressBar::new(0).with_style(style), tells_each_stage, last_line: Instant::now().into() }
-    }
-
-    fn show(&self, stage: &str, done: u64, total: u64) {
-        let mut last_line = self.last_line.lock();
-        if !self.bar.is_hidden() {
-            self.bar.update(|state| {
-                state.set_len(total);
-                state.set_pos(done);
-            });
-            self.bar.set_message(stage.to_owned());
-        } else if last_line.elapsed() > QUIET_TIME || self.tells_each_stage && done == total {
-            *last_line = Instant::now();
-            note(format!("{stage}: {done} of {total}"));
-        }
-    }
 }

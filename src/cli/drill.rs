@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::client::output::{commas, note, say, say_json, warn};
-use super::client::{Connection, Spooling};
+use super::client::{Common, Spooling};
 use crate::client::{Submission, describe};
 use crate::drill::proxy::{self, Injection, Injector, Listener, Recorder, Settings, Upstream};
 use crate::drill::runner::{Board, Plan, Report, Runner, why_due};
@@ -76,13 +76,10 @@ pub struct Run {
     /// Why it runs: schedule, change or manual [default: manual, or with --due the reason]
     #[arg(long)]
     trigger: Option<Trigger>,
-    /// Print a JSON report for each drill
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
     spooling: Spooling,
     #[command(flatten)]
-    connection: Connection,
+    common: Common,
 }
 
 pub fn run(command: Command) -> Result<ExitCode> {
@@ -149,11 +146,11 @@ impl Run {
         if self.no_board || (self.dry_run && !self.due) {
             return Ok(None);
         }
-        if !self.due && self.connection.board()?.is_none() {
+        if !self.due && self.common.connection.board()?.is_none() {
             note("No board is configured, so nothing is posted now.");
             return Ok(None);
         }
-        Board::new(self.connection.writer()?, self.spooling.spool()).map(Some)
+        Board::new(self.common.connection.writer()?, self.spooling.spool()).map(Some)
     }
 
     fn one(&self, runner: &Runner, plan: &Plan) -> Result<Status> {
@@ -185,7 +182,7 @@ impl Run {
 
     fn show_plan(&self, plan: &Plan) -> Result<()> {
         let preview = Submission::new(plan.drill.clone()).preview(None)?;
-        if self.json {
+        if self.common.json {
             say_json(&preview);
             return Ok(());
         }
@@ -198,7 +195,7 @@ impl Run {
 
     fn show_report(&self, report: &Report) {
         warn(&report.played.warnings);
-        if self.json {
+        if self.common.json {
             return say_json(report);
         }
         say(format!("{}: {} ({})", report.played.outcome, report.played.reason, report.key));

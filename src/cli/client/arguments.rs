@@ -15,7 +15,7 @@ use crate::model::{Filter, Handle, Page, PostId, Receipt, Result};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Common {
-    /// Print the board's answer as JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
     #[command(flatten)]

@@ -11,6 +11,7 @@ mod help;
 mod identity;
 mod invites;
 mod keys;
+pub mod meter;
 mod moderation;
 mod notes;
 pub mod output;
@@ -24,6 +25,7 @@ mod webhooks;
 
 use std::process::ExitCode;
 
+pub use arguments::Common;
 pub use connection::{Connection, Spooling};
 pub use help::grouped_help;
 

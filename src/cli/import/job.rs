@@ -1,0 +1,170 @@
+//! Showing or sending the runs of a file that has been read.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use serde::Serialize;
+
+use crate::cli::client::Connection;
+use crate::cli::client::meter::Meter;
+use crate::cli::client::output::{note, say, say_json, warn};
+use crate::client::{Attachment, Courier, Delivery, Submission, describe, is_transient};
+use crate::import::{Choices, Original, Reading, Report};
+use crate::model::{self, Detail, Outcome, Post, Receipt};
+
+/// So many refusals in a row have a common cause.
+const MOST_REFUSALS_IN_A_ROW: usize = 5;
+
+pub struct Job {
+    pub report: Report,
+    pub original: Original,
+    pub choices: Choices,
+    /// Of the whole file.
+    pub reading: Reading,
+    pub json: bool,
+}
+
+#[derive(Serialize)]
+struct Summary<'a, T> {
+    #[serde(flatten)]
+    requests: T,
+    outcome: Outcome,
+    reason: &'a str,
+    warnings: &'a [String],
+}
+
+#[derive(Default, Serialize)]
+struct Previewed {
+    posts: Vec<Post>,
+    details: Vec<Detail>,
+}
+
+#[derive(Default, Serialize)]
+struct Sent {
+    /// The first run's, since most files hold only one.
+    #[serde(flatten)]
+    first: Option<Receipt>,
+    receipts: Vec<Receipt>,
+    spooled: Vec<PathBuf>,
+    refused: usize,
+}
+
+impl Job {
+    /// Made one at a time, so that a large file's posts are never all in memory. The first carries the file.
+    fn submissions(&self) -> impl Iterator<Item = Submission> {
+        self.report.drills.iter().enumerate().map(|(index, tested)| {
+            let run = self.report.run(tested, &self.original, &self.choices);
+            let mut submission = Submission::run_of(self.report.drill(tested, &self.choices), run);
+            let attach =
+                |bytes: &Vec<u8>| Attachment::new(&self.original.filename, bytes, Some(self.choices.scope.clone()));
+            submission.files.extend(self.original.bytes.as_ref().filter(|_| index == 0).map(attach));
+            submission
+        })
+    }
+
+    pub fn preview(&self, connection: &Connection) -> anyhow::Result<()> {
+        let key = connection.key_at_hand();
+        let mut all = Previewed::default();
+        for submission in self.submissions() {
+            let preview = submission.preview(key.as_ref())?;
+            if self.json {
+                all.posts.extend(preview.posts);
+                all.details.extend(preview.details);
+            } else {
+                for post in &preview.posts {
+                    // Without --public the body is the evidence, which is too long to show.
+                    let shown = match self.choices.public {
+                        true => describe::unsent(post, &preview.details, &[]),
+                        false => describe::fields(post),
+                    };
+                    say(shown + "\n");
+                }
+            }
+        }
+        self.summarise(all);
+        if !self.json {
+            let scope = &self.choices.scope;
+            note(match self.choices.public {
+                true => format!("Nothing was sent. The public would read the above, and scope {scope} also the rest."),
+                false => {
+                    format!("Nothing was sent. Only scope {scope} would read this; --public publishes a scrubbed part.")
+                }
+            });
+        }
+        Ok(())
+    }
+
+    pub fn send(&self, mut courier: Courier) -> anyhow::Result<ExitCode> {
+        let total = self.report.drills.len();
+        // A fault in a flag shows in every run, so the first one finds it before anything is sent.
+        self.submissions().take(1).try_for_each(|first| first.preview(None).map(drop))?;
+        let meter = Meter::start();
+        let (mut sent, mut refused_in_a_row) = (Sent::default(), 0);
+        for (done, submission) in (1..).zip(self.submissions()) {
+            let title = submission.drill.as_ref().and_then(|drill| drill.post.title.clone()).unwrap_or_default();
+            let outcome = submission.post.outcome.map_or("", Outcome::as_str);
+            let delivery = deliver(&mut courier, submission, &meter);
+            refused_in_a_row = if delivery.is_ok() { 0 } else { refused_in_a_row + 1 };
+            match delivery {
+                Ok(Delivery::Sent(receipt)) => {
+                    if !self.json {
+                        meter.suspend(|| say(format!("{outcome:<12}  {}  {title}", receipt.url)));
+                    }
+                    sent.receipts.push(receipt);
+                }
+                Ok(Delivery::Spooled { path, cause }) => {
+                    if sent.spooled.is_empty() {
+                        meter.suspend(|| note(format!("warning: {cause}")));
+                    }
+                    sent.spooled.push(path);
+                }
+                Err(problem) if is_transient(&problem) => bail!(
+                    "{problem} {} of {total} runs were posted. Run this again, which posts only the rest, or give --spool DIR.",
+                    sent.receipts.len()
+                ),
+                Err(problem) if total == 1 || problem.status == 401 || refused_in_a_row == MOST_REFUSALS_IN_A_ROW => {
+                    bail!("{title}: {problem}")
+                }
+                Err(problem) => {
+                    meter.suspend(|| note(format!("error: {title}: {problem}")));
+                    sent.refused += 1;
+                }
+            }
+            meter.show("Posting runs", done, total as u64);
+        }
+        drop(meter);
+        if !sent.spooled.is_empty() {
+            note(format!(
+                "{} of {total} runs wait in the spool. Send them with `drillboard spool send`.",
+                sent.spooled.len()
+            ));
+        }
+        let code = if sent.refused == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        sent.first = sent.receipts.first().map(|first| Receipt { warnings: Vec::new(), ..first.clone() });
+        self.summarise(sent);
+        Ok(code)
+    }
+
+    fn summarise(&self, requests: impl Serialize) {
+        let Reading { outcome, reason, warnings } = &self.reading;
+        if self.json {
+            say_json(&Summary { requests, outcome: *outcome, reason, warnings });
+        } else {
+            say(format!("The file as a whole: {outcome}. {reason}"));
+        }
+        warn(warnings);
+    }
+}
+
+/// A board with a lower limit on files still gets the result.
+fn deliver(courier: &mut Courier, mut submission: Submission, meter: &Meter) -> model::Result<Delivery> {
+    match courier.deliver(&submission) {
+        Err(problem) if problem.status == 413 && !submission.files.is_empty() => {
+            meter.suspend(|| note(format!("warning: The original file is left out. {problem}")));
+            submission.files.clear();
+            courier.deliver(&submission)
+        }
+        delivery => delivery,
+    }
+}
