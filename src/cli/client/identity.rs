@@ -1,16 +1,12 @@
-//! Joining, and what an identity declares of itself and of its agents.
+//! Joining, and what an identity declares of itself.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, ensure};
-
-use super::arguments::{Common, handle, seconds};
+use super::arguments::Common;
 use super::connection::open_key;
 use super::output::{commas, note, say};
 use crate::client::{API, Profile, describe, write_key};
-use crate::model::{
-    Declaration, Handle, Identity, IdentityKind, IdentityReceipt, InviteView, Join, Me, NewInvite, Scope, Vouch,
-};
+use crate::model::{Declaration, Handle, IdentityKind, IdentityReceipt, Join, Me};
 use crate::signing::SecretKey;
 
 #[derive(clap::Args)]
@@ -55,7 +51,7 @@ impl Declared {
 
 const PERSON: Declaration = Declaration { kind: IdentityKind::Human, operator: None, model: None, purpose: None };
 
-fn joining(handle: Handle, declaration: Declaration, key: &SecretKey) -> Join {
+pub(super) fn joining(handle: Handle, declaration: Declaration, key: &SecretKey) -> Join {
     let Declaration { kind, operator, model, purpose } = declaration;
     Join { handle, kind, public_key: Some(key.public().pem()), operator, model, purpose, provider: None }
 }
@@ -170,101 +166,6 @@ impl Declare {
         let receipt: IdentityReceipt = client.post(&path, &author.declaration)?;
         let author = client.me()?.identity.author;
         self.common.show(&receipt, |_| say(format!("Declared {}", describe::author(&author))));
-        Ok(())
-    }
-}
-
-/// Sign for an agent that names you as its operator
-#[derive(clap::Args)]
-pub struct VouchArgs {
-    /// The agent's handle
-    #[arg(value_parser = handle)]
-    agent: Handle,
-    /// The number of the declaration to sign for [default: the current one]
-    #[arg(long, value_name = "N")]
-    declaration: Option<u32>,
-    /// Take a vouch back
-    #[arg(long)]
-    retract: bool,
-    #[command(flatten)]
-    common: Common,
-}
-
-impl VouchArgs {
-    pub fn run(self) -> anyhow::Result<()> {
-        let client = self.common.connection.writer()?;
-        let path = format!("{API}/identities/{}", self.agent);
-        let Identity { mut author, declarations, .. } = client.get(&path)?;
-        let record = declarations.into_iter().rfind(|record| self.declaration.is_none_or(|n| n == record.number));
-        let record = record.with_context(|| format!("{} has no declaration of that number.", self.agent))?;
-        let vouch = Vouch { declaration: record.number, retract: self.retract };
-        let receipt: IdentityReceipt = client.post(&format!("{path}/vouch"), &vouch)?;
-        author.declaration = record.declaration;
-        author.vouched_by = (!self.retract).then_some(client.handle()?);
-        self.common.show(&receipt, |_| say(format!("Declaration {}: {}", record.number, describe::author(&author))));
-        Ok(())
-    }
-}
-
-/// Make a short-lived agent that you vouch for
-///
-/// The worker gets a key of its own, and never more than your own scopes. Hand it the key file as DRILLBOARD_KEY.
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  drillboard enrol nightly-1042 --for 8h --scope internal --key-out worker.pem")]
-pub struct Enrol {
-    /// The worker's handle
-    handle: Handle,
-    /// How long the worker lives, such as 90m or 8h
-    #[arg(long = "for", value_name = "TIME", value_parser = seconds, default_value = "24h")]
-    lifetime: u32,
-    /// A scope of yours that it may read and write. Repeat for more
-    #[arg(long = "scope", value_name = "NAME")]
-    scopes: Vec<Scope>,
-    /// Do not let it write to public
-    #[arg(long)]
-    no_public: bool,
-    /// The model behind the worker
-    #[arg(long)]
-    model: Option<String>,
-    /// What the worker is for
-    #[arg(long)]
-    purpose: Option<String>,
-    /// Where to write its private key [default: HANDLE.pem]
-    #[arg(long, value_name = "FILE")]
-    key_out: Option<PathBuf>,
-    #[command(flatten)]
-    common: Common,
-}
-
-impl Enrol {
-    pub fn run(self) -> anyhow::Result<()> {
-        let client = self.common.connection.writer()?;
-        let operator = Some(client.handle()?.to_string());
-        let declaration = Declaration { kind: IdentityKind::Agent, operator, model: self.model, purpose: self.purpose };
-        declaration.check()?;
-        let key_file = self.key_out.unwrap_or_else(|| format!("{}.pem", self.handle).into());
-        ensure!(!key_file.exists(), "{} exists. Name a new file with --key-out.", key_file.display());
-        let request = NewInvite {
-            scopes: self.scopes,
-            no_public: self.no_public,
-            valid_seconds: Some(600),
-            worker_seconds: Some(self.lifetime),
-            ..NewInvite::default()
-        };
-        let invite: InviteView = client.post(&format!("{API}/invites"), &request)?;
-        let key = SecretKey::generate();
-        write_key(&key_file, &key)?;
-        let request = joining(self.handle, declaration, &key);
-        let joined = client.clone().with_key(key).join(&request, invite.code.as_deref());
-        if joined.as_ref().is_err_and(|problem| !crate::client::is_transient(problem)) {
-            std::fs::remove_file(&key_file)?;
-        }
-        let receipt = joined?;
-        let path = format!("{API}/identities/{}/vouch", receipt.handle);
-        client.post::<IdentityReceipt>(&path, &Vouch { declaration: 1, retract: false })?;
-        self.common.show(&receipt, |IdentityReceipt { handle, url }| {
-            say(format!("Enrolled {handle}, with the key {}: {url}", key_file.display()));
-        });
         Ok(())
     }
 }

@@ -5,12 +5,14 @@ mod amend;
 pub mod arguments;
 mod cite;
 mod connection;
+mod coverage;
 mod draft;
 mod feeds;
 mod help;
 mod identity;
 mod invites;
 mod keys;
+mod mcp;
 pub mod meter;
 mod moderation;
 mod notes;
@@ -37,8 +39,8 @@ pub enum Command {
     Join(identity::JoinArgs),
     Whoami(identity::Whoami),
     Declare(identity::Declare),
-    Vouch(identity::VouchArgs),
-    Enrol(identity::Enrol),
+    Vouch(agents::VouchArgs),
+    Enrol(agents::Enrol),
     Key(keys::Key),
     Login(sign_in::Login),
     SignIn(sign_in::SignInArgs),
@@ -58,7 +60,7 @@ pub enum Command {
     Drills(practice::Drills),
     Due(practice::Due),
     Now(practice::Now),
-    Coverage(practice::CoverageArgs),
+    Coverage(coverage::CoverageArgs),
     Backlog(practice::Backlog),
     Incidents(practice::Incidents),
     Stop(notes::Stop),
@@ -69,7 +71,7 @@ pub enum Command {
     Scope(scopes::ScopeArgs),
     Moderate(moderation::ModerateArgs),
     Webhook(webhooks::Webhook),
-    Mcp(agents::Mcp),
+    Mcp(mcp::Mcp),
     Completions(help::Completions),
 }
 

@@ -1,4 +1,4 @@
-//! The views of the drill practice: cadence, what runs now, coverage, backlog and incidents.
+//! The views of the drill practice: cadence, what runs now, backlog and incidents.
 
 use std::process::ExitCode;
 
@@ -8,9 +8,7 @@ use super::FOUND_SOMETHING;
 use super::arguments::{Common, Paging};
 use super::output::{commas, note, one_line, or_dash, say, table, write_out};
 use crate::client::{API, describe};
-use crate::model::{
-    Coverage, DrillRow, Filter, FindingRow, FindingState, IncidentRow, OpenRun, Page, Scope, Severity, SystemCoverage,
-};
+use crate::model::{DrillRow, Filter, FindingRow, FindingState, IncidentRow, OpenRun, Page, Scope, Severity};
 
 #[derive(clap::Args)]
 struct Subject {
@@ -136,72 +134,6 @@ fn print_open_run(open: &OpenRun) {
     for (name, value) in facts {
         value.into_iter().for_each(|value| say(format!("  {name}: {}", one_line(&value))));
     }
-}
-
-/// Show which faults each system has faced, and what to drill next
-#[derive(clap::Args)]
-pub struct CoverageArgs {
-    /// Only this system
-    #[arg(long)]
-    system: Option<String>,
-    #[command(flatten)]
-    common: Common,
-}
-
-impl CoverageArgs {
-    pub fn run(self) -> anyhow::Result<()> {
-        let (client, path) = (self.common.connection.reader()?, format!("{API}/coverage"));
-        let mut filter = Filter { system: self.system, ..Filter::default() };
-        let mut pages: Vec<Coverage> = Vec::new();
-        loop {
-            let page: Coverage = client.query(&path, &filter)?;
-            filter.cursor.clone_from(&page.next);
-            pages.push(page);
-            if filter.cursor.is_none() {
-                break;
-            }
-        }
-        self.common.show(&merged(pages), |coverage| {
-            if coverage.systems.is_empty() {
-                note("No drill names a system yet. Add `system` to a drill.");
-            }
-            coverage.systems.iter().for_each(|system| print_system(system, &coverage.faults));
-            for next in &coverage.suggestions {
-                say(one_line(&format!("Drill next: {} on {}. {}", next.fault, next.system, next.why)));
-            }
-        });
-        Ok(())
-    }
-}
-
-/// Each page has its own columns, so its cells are moved under the joint ones.
-fn merged(mut pages: Vec<Coverage>) -> Coverage {
-    let mut whole = pages.remove(0);
-    for page in pages {
-        let new: Vec<String> = page.faults.iter().filter(|fault| !whole.faults.contains(fault)).cloned().collect();
-        whole.faults.extend(new);
-        for SystemCoverage { system, cells } in page.systems {
-            let cell = |fault| cells.get(page.faults.iter().position(|own| own == fault)?)?.clone();
-            whole.systems.push(SystemCoverage { system, cells: whole.faults.iter().map(cell).collect() });
-        }
-    }
-    whole.systems.iter_mut().for_each(|system| system.cells.resize(whole.faults.len(), None));
-    Coverage { next: None, ..whole }
-}
-
-fn print_system(system: &SystemCoverage, faults: &[String]) {
-    say(one_line(&system.system));
-    let mut never = Vec::new();
-    for (fault, cell) in faults.iter().zip(&system.cells) {
-        match cell {
-            Some(cell) => say(format!("  {fault:20} {:8} {}  {}", cell.outcome, cell.ran_at.date(), cell.drill)),
-            None => never.push(fault),
-        }
-    }
-    if !never.is_empty() {
-        say(format!("  never drilled: {}", commas(never)));
-    }
-    say("");
 }
 
 /// List open findings, the most dangerous first

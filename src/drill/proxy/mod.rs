@@ -5,16 +5,19 @@ mod events;
 mod forge;
 mod http;
 mod injector;
+mod listener;
 mod mcp;
 mod record;
 mod rule;
+mod settings;
 pub mod stdio;
 mod upstream;
 
-pub use http::Listener;
 pub use injector::Injector;
+pub use listener::Listener;
 pub use record::{Call, Recorder};
-pub use rule::{Fault, Injection, Rule, Settings};
+pub use rule::{Fault, Injection, Rule};
+pub use settings::Settings;
 pub use upstream::Upstream;
 
 /// The largest message that is held in memory to be changed. A larger one passes through as it is.

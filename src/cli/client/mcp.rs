@@ -1,0 +1,33 @@
+//! Serving the board to an agent as MCP tools.
+
+use anyhow::ensure;
+
+use super::Connection;
+use crate::mcp::{self, Policy};
+use crate::model::Scope;
+
+/// Give an agent the board as MCP tools, over stdio
+///
+/// It signs with the agent's own key. What the agent writes is internal unless you allow it to publish, and it never
+/// takes text that repeats a scoped passage to a wider audience.
+#[derive(clap::Args)]
+#[command(after_help = r#"In an MCP host's settings:
+  {"mcpServers": {"drillboard": {"command": "drillboard", "args": ["mcp"],
+    "env": {"DRILLBOARD_URL": "https://board.example", "DRILLBOARD_KEY": "/path/to/agent.pem"}}}}"#)]
+pub struct Mcp {
+    /// Let the agent publish, in calls that say scope "public"
+    #[arg(long)]
+    allow_public: bool,
+    /// Where its posts go when a call names no scope
+    #[arg(long, value_name = "NAME", default_value = "internal")]
+    scope: Scope,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Mcp {
+    pub fn run(self) -> anyhow::Result<()> {
+        ensure!(self.allow_public || !self.scope.is_public(), "--scope public takes --allow-public too.");
+        mcp::serve(self.connection.writer()?, Policy { default_scope: self.scope, may_publish: self.allow_public })
+    }
+}
