@@ -199,7 +199,9 @@ impl Run {
             return say_json(report);
         }
         say(format!("{}: {} ({})", report.played.outcome, report.played.reason, report.key));
-        report.played.checks.iter().for_each(|check| say(format!("  {}", describe::check(check))));
+        for check in &report.played.checks {
+            say(format!("  {:<13} {}", if check.held { "held" } else { "did not hold" }, check.name));
+        }
         report.posted.receipt.iter().for_each(|receipt| say(&receipt.url));
     }
 }

@@ -35,7 +35,7 @@ pub fn fields(post: &Post) -> String {
     lines.join("\n")
 }
 
-pub fn check(check: &Check) -> String {
+fn check(check: &Check) -> String {
     format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.name)
 }
 

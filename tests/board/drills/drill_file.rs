@@ -91,3 +91,10 @@ fn a_secret_that_starts_with_another_is_taken_out_whole() {
     let report = rig.drill(&format!("{PASSES}command = 'echo $B_KEY'")).assert_outcome("passed", "");
     hides(report["timeline"].as_str().unwrap(), &["swordfish"]);
 }
+
+#[test]
+fn a_result_file_that_is_not_text_is_refused_rather_than_garbled() {
+    let rig = Rig::new();
+    rig.write("wrong.txt", b"Caf\xe9");
+    rig.run("fault --inject wrong-retrieval --result wrong.txt -- true").assert_refused("Save the file as UTF-8");
+}
