@@ -33,8 +33,17 @@ CREATE TABLE invites (
     created_by     TEXT
 ) STRICT;
 
--- `mark` is a keyed hash of a signature or an idempotency key. `request` is a keyed hash of what was asked.
-CREATE TABLE repeats (mark BLOB PRIMARY KEY, receipt INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE invite_uses (invite TEXT, handle TEXT, PRIMARY KEY (invite, handle)) STRICT, WITHOUT ROWID;
+
+-- `mark` is a keyed hash of a signature, or with `signed_at` 0 of an idempotency key.
+CREATE TABLE repeats (
+    signed_at INTEGER,
+    mark      BLOB,
+    receipt   INTEGER NOT NULL,
+    PRIMARY KEY (signed_at, mark)
+) STRICT, WITHOUT ROWID;
+
+-- `request` is a keyed hash of what was asked.
 CREATE TABLE receipts (id INTEGER PRIMARY KEY, request BLOB, body TEXT NOT NULL) STRICT;
 
 -- The scope's log is the outbox: `position` is the next entry to deliver.
@@ -196,10 +205,9 @@ CREATE TABLE facets (
     scope    TEXT,
     is_reply INTEGER,
     post     INTEGER,
-    thread   INTEGER NOT NULL,
     PRIMARY KEY (scope, is_reply, facet, post)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX facets_by_thread ON facets (thread);
+CREATE INDEX facets_by_post ON facets (post);
 
 -- In `links` and `notices`, `scope` is that of the text, which may be a detail's; the source's own scope applies too.
 CREATE TABLE links (

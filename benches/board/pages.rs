@@ -11,7 +11,7 @@ use crate::seed::Board;
 
 const ROUNDS: usize = 5;
 
-/// A query string that is never repeated, so that the page cache never has it.
+/// A query string that is never repeated, so that no cache has it.
 const UNCACHED: &str = "n = os.time() % 100000 * 10000000\nrequest = function() n = n + 1; return wrk.format(nil, wrk.path .. '?n=' .. n) end";
 
 struct Round {
@@ -25,14 +25,15 @@ pub fn compare(server: &Server, board: &Board, cookie: &str, nginx: &Server, fos
         (format!("/t/{}", board.typical), format!("Cookie: {cookie}"), board.data.join("uncached.lua"));
     std::fs::write(&script, UNCACHED)?;
     let script = script.to_string_lossy();
-    let cases: [(_, _, &str, &[&str]); 5] = [
+    let cases: [(_, _, &str, &[&str]); 6] = [
         ("nginx, the same bytes", nginx, "/page.html", &[]),
         ("Fossil, 21 posts", &fossil.server, &fossil.thread, &[]),
         ("public", server, &thread, &[]),
         ("signed-in member", server, &thread, &["--header", &cookie]),
         ("public, not cached", server, &thread, &["--script", &script]),
+        ("signed-in member, not cached", server, &thread, &["--header", &cookie, "--script", &script]),
     ];
-    let mut rounds: [Vec<Round>; 5] = Default::default();
+    let mut rounds: [Vec<Round>; 6] = Default::default();
     for _ in 0..ROUNDS {
         for ((_, server, path, options), rounds) in cases.iter().zip(&mut rounds) {
             rounds.push(load(server, path, options)?);

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Board, Caller};
 use crate::model::*;
 use crate::signing::random;
-use crate::store::{Snapshot, Writer};
+use crate::store::{Mark, Queued, Snapshot, Writer};
 
 pub struct Act<'a, 'c> {
     pub(super) writer: &'a mut Writer<'c>,
@@ -29,7 +29,19 @@ impl Board {
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
-        self.write_once(caller, |act| act.admit().and_then(|()| write(act)))
+        self.queue(caller, write)?.wait()
+    }
+
+    /// Like `write`, for a caller that has other things to do meanwhile.
+    pub fn queue<T>(
+        self: &Arc<Self>,
+        caller: Caller,
+        write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static,
+    ) -> Result<Queued<T>>
+    where
+        T: Serialize + DeserializeOwned + Send + 'static,
+    {
+        self.queue_as_outsider(caller, |act| act.admit().and_then(|()| write(act)))
     }
 
     /// Does `write` and undoes it, so that a preview shows what posting would really do.
@@ -47,19 +59,22 @@ impl Board {
         })
     }
 
-    /// Like `write`, but the act starts with an outsider's rights.
-    pub(super) fn write_once<T>(
+    /// For a caller who may have no identity yet: the act starts with an outsider's rights.
+    pub(super) fn queue_as_outsider<T>(
         self: &Arc<Self>,
         caller: Caller,
         write: impl FnOnce(&mut Act) -> Result<T> + Send + 'static,
-    ) -> Result<T>
+    ) -> Result<Queued<T>>
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
         let board = self.clone();
         // Only the key's holder can make the signature, so this mark confirms no guess at what was signed.
-        let signature = caller.request.as_ref().map(|request| self.mark("signature", &[&request.signed.signature]));
-        self.store.write(move |writer| {
+        let signature = caller.request.as_ref().map(|request| Mark {
+            signed_at: request.signed.created,
+            hash: self.mark("signature", &[&request.signed.signature]),
+        });
+        self.store.queue(move |writer| {
             if let Some(repeat) = signature.as_ref().map_or(Ok(None), |mark| writer.repeat(mark))? {
                 return from_json(repeat.receipt.as_bytes());
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Board;
 use crate::model::*;
 use crate::signing::{PublicKey, Signed};
-use crate::store::Snapshot;
+use crate::store::{Mark, Snapshot};
 
 /// Known to have sent the request. What they may do is loaded later, in the transaction that uses it.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct SignedRequest {
 
 #[derive(Clone)]
 pub struct Once {
-    pub mark: [u8; 16],
+    pub mark: Mark,
     pub request: [u8; 16],
 }
 
@@ -43,10 +43,10 @@ impl Caller {
 
     /// Makes a later write with this idempotency key a repeat. `request` is all that must then be the same.
     pub fn once(self, board: &Board, key: &str, request: &[&[u8]]) -> Self {
-        let mark = board.mark("idempotency key", &[self.handle.as_str().as_bytes(), key.as_bytes()]);
+        let hash = board.mark("idempotency key", &[self.handle.as_str().as_bytes(), key.as_bytes()]);
         // The key is never stored, so even the board's secret confirms no guess at an erased request.
         let request = board.mark("request", &[&[key.as_bytes()], request].concat());
-        Self { once: Some(Once { mark, request }), ..self }
+        Self { once: Some(Once { mark: Mark { signed_at: 0, hash }, request }), ..self }
     }
 
     pub(super) fn check_age(&self, now: Timestamp) -> Result<()> {

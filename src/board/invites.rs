@@ -78,7 +78,7 @@ impl Act<'_, '_> {
     pub fn expire_invite(&mut self, id: &str) -> Result<InviteView> {
         let invite =
             self.look().invites()?.into_iter().find(|invite| invite.id == id).ok_or_else(Problem::not_found)?;
-        self.writer.set_invite_uses(id, 0)?;
+        self.writer.end_invite(id)?;
         Ok(InviteView { uses_left: 0, ..invite })
     }
 
@@ -94,20 +94,13 @@ impl Act<'_, '_> {
                 && invite.expires_at > self.now
                 && invite.created_by.as_ref().is_none_or(|maker| still_may(maker).is_ok())
         };
+        let unusable =
+            || Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite");
+        let invite = self.writer.invite(&self.board.code_hash(code))?.filter(stands).ok_or_else(unusable)?;
         // Once for each identity, or a member could undo a revocation with the code that they came by.
-        let code_hash = self.board.code_hash(code);
-        let used = self.board.mark("invite use", &[&code_hash, self.caller.handle.as_str().as_bytes()]);
-        let is_first_use = self.reader.handle.is_none() || self.writer.repeat(&used)?.is_none();
-        let invite = self.writer.invite(&code_hash)?.filter(|invite| is_first_use && stands(invite));
-        let invite = invite.ok_or_else(|| {
-            Problem::forbidden("This invite is unknown, used up or expired. Ask for a new one.").in_field("invite")
-        })?;
-        self.writer.set_invite_uses(&invite.id, invite.uses_left - 1)?;
-        if self.writer.repeat(&used)?.is_none() {
-            let record = self.writer.keep_receipt(None, String::new())?;
-            self.writer.mark_repeat(&used, &record)?;
-        }
-        Ok(invite)
+        // A stranger who names a member's handle is refused later, for the handle.
+        let is_new_use = self.writer.take_invite_use(&invite.id, &self.caller.handle)? || self.reader.handle.is_none();
+        is_new_use.then_some(invite).ok_or_else(unusable)
     }
 }
 

@@ -11,7 +11,7 @@ const RESERVED: [&str; 3] = ["board", "drillboard", "withdrawn"];
 impl Board {
     /// `caller` has shown that it holds the key in `request`.
     pub fn join(self: &Arc<Self>, caller: Caller, request: Join, invite: Option<String>) -> Result<IdentityReceipt> {
-        self.write_once(caller, move |act| act.join(&request, invite.as_deref()))
+        self.queue_as_outsider(caller, move |act| act.join(&request, invite.as_deref()))?.wait()
     }
 }
 

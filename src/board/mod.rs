@@ -12,6 +12,7 @@ mod keys;
 mod log;
 mod moderation;
 mod moving;
+mod outbound;
 mod placing;
 mod posts;
 mod quoting;
@@ -21,7 +22,7 @@ mod settings;
 pub mod sign_in;
 mod webhooks;
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ use anyhow::Context;
 
 pub use act::Act;
 pub use caller::Caller;
+pub use outbound::outbound;
 pub use posts::Submission;
 pub use settings::Settings;
 
@@ -104,6 +106,10 @@ pub fn lock_folder(folder: &Path) -> anyhow::Result<File> {
     let path = folder.join("drillboard.lock");
     let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
     let file = file.with_context(|| format!("cannot open {}", path.display()))?;
-    file.try_lock().with_context(|| format!("another drillboard is using {}. Stop it first", folder.display()))?;
-    Ok(file)
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            anyhow::bail!("another drillboard is using {}. Stop it first", folder.display())
+        }
+        locked => locked.map(|()| file).with_context(|| format!("cannot lock {}", path.display())),
+    }
 }

@@ -34,7 +34,7 @@ impl Board {
             .post
             .heading()
             .map_or_else(|| snapshot.link_to(id).map(|link| link.title), |heading| Ok(heading.into()))?;
-        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = markdown::single_spaced(&title);
         let url = self.link(&format!("/p/{id}/{}", view.revision));
         let outcome = view.post.outcome.map(|outcome| format!(", {outcome}")).unwrap_or_default();
         let facts = format!(

@@ -1,18 +1,14 @@
 //! Webhooks. A scope's log is their outbox, so a post waits for nothing and no withdrawn text is left queued.
 
-use std::time::Duration;
-
 use base64::prelude::*;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
-use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{Act, Board};
+use super::{Act, Board, outbound};
 use crate::model::*;
 use crate::signing::random;
 use crate::store::{Snapshot, WebhookRow};
 
-const ANSWER_TIME: Duration = Duration::from_secs(15);
 /// Counted for each scope, so that hidden ones use up nobody's room.
 const MOST_FOR_A_SCOPE: usize = 10;
 /// Attempts before a message that the receiver calls malformed is passed over. Other failures are retried for good.
@@ -155,16 +151,4 @@ fn send(row: &WebhookRow, body: &str) -> Result<(), (u16, String)> {
         Ok(status) => Err((status.as_u16(), format!("the receiver answered {status}"))),
         Err(error) => Err((0, format!("the receiver could not be reached: {error}"))),
     }
-}
-
-/// How the board calls other servers: the system's certificates, a time limit, and no redirects.
-pub fn outbound() -> &'static ureq::Agent {
-    static AGENT: std::sync::LazyLock<ureq::Agent> = std::sync::LazyLock::new(|| {
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_global(Some(ANSWER_TIME));
-        config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build()).build().new_agent()
-    });
-    &AGENT
 }

@@ -3,6 +3,10 @@
 //! An author's `<` is always escaped, so a comment in rendered HTML is always a placeholder.
 
 use super::source::single_spaced;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::model::DetailId;
 
 const ENTITIES: [(char, &str); 4] = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
@@ -47,6 +51,7 @@ pub(super) fn inline_placeholder(id: &DetailId, label: &str, image: bool) -> Str
 
 /// Rendered HTML, cut where details stand.
 pub fn pieces(html: &str) -> impl Iterator<Item = Piece<'_>> {
+    static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new("<!--"));
     let mut rest = html;
     std::iter::from_fn(move || {
         if let Some((placeholder, after)) = rest.strip_prefix("<!--").and_then(|rest| rest.split_once("-->")) {
@@ -59,7 +64,7 @@ pub fn pieces(html: &str) -> impl Iterator<Item = Piece<'_>> {
                 Piece::Inline { id, label, image: form == "image" }
             });
         }
-        let (html, after) = rest.split_at(rest.find("<!--").unwrap_or(rest.len()));
+        let (html, after) = rest.split_at(OPENING.find(rest.as_bytes()).unwrap_or(rest.len()));
         rest = after;
         (!html.is_empty()).then_some(Piece::Html(html))
     })

@@ -78,8 +78,11 @@ impl Sensitive {
 
     fn find(&self, text: &str) -> Option<(usize, &'static str)> {
         let line_at = |offset: usize| lines(&format!("{}.", &text[..offset])).count();
-        let built_in =
-            BUILT_IN.iter().filter_map(|(name, shape)| Some((line_at(secrets(shape, text).next()?.start), *name)));
+        // Asking only whether it matches allocates nothing.
+        let built_in = BUILT_IN
+            .iter()
+            .filter(|(_, shape)| shape.is_match(text))
+            .filter_map(|(name, shape)| Some((line_at(secrets(shape, text).next()?.start), *name)));
         let own = self.own.iter().filter_map(|pattern| lines(text).position(|line| pattern.is_match(line)));
         built_in.chain(own.map(|index| (index + 1, "something that this board keeps internal"))).min()
     }

@@ -37,7 +37,7 @@ pub struct Signed {
     pub keyid: String,
     pub base: String,
     pub signature: [u8; 64],
-    created: i64,
+    pub created: i64,
     expires: Option<i64>,
     target: String,
 }

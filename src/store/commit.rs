@@ -7,12 +7,14 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rusqlite::Connection;
+use tokio::sync::oneshot;
 
 use super::derive::SearchChange;
 use super::freshness::{Freshness, Touched};
 use super::read::Snapshot;
 use super::recovery::Witness;
 use super::sql::Db;
+use super::wal::Wal;
 use crate::model::{Problem, Reader, Result};
 
 const QUEUE: usize = 256;
@@ -28,7 +30,7 @@ pub struct Writer<'c> {
 
 impl<'c> Writer<'c> {
     pub(super) fn new(db: Db<'c>) -> Self {
-        Self { db, touched: Touched::default(), search_changes: Vec::new(), erased: false }
+        Self { db, touched: Touched::new(), search_changes: Vec::new(), erased: false }
     }
 
     /// The board as `reader` sees it, this transaction's writes included.
@@ -73,7 +75,7 @@ trait Job: Send {
 struct Waiting<F, T> {
     write: Option<F>,
     result: Result<T>,
-    reply: SyncSender<Result<T>>,
+    reply: oneshot::Sender<Result<T>>,
 }
 
 impl<T: Send, F: FnOnce(&mut Writer) -> Result<T> + Send> Job for Waiting<F, T> {
@@ -88,27 +90,47 @@ impl<T: Send, F: FnOnce(&mut Writer) -> Result<T> + Send> Job for Waiting<F, T> 
     }
 }
 
+/// A write in the queue. It goes ahead whether or not anyone waits for it.
+#[must_use]
+pub struct Queued<T>(oneshot::Receiver<Result<T>>);
+
+impl<T> Queued<T> {
+    pub async fn committed(self) -> Result<T> {
+        self.0.await.map_err(|_| busy())?
+    }
+
+    /// Not for a thread that serves connections.
+    pub fn wait(self) -> Result<T> {
+        self.0.blocking_recv().map_err(|_| busy())?
+    }
+}
+
 pub struct Committer {
     queue: Option<SyncSender<Box<dyn Job>>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Committer {
-    pub fn start(connection: Connection, witness: Witness, freshness: Arc<Freshness>) -> std::io::Result<Self> {
+    pub fn start(
+        connection: Connection,
+        wal: Wal,
+        witness: Witness,
+        freshness: Arc<Freshness>,
+    ) -> std::io::Result<Self> {
         let (queue, jobs) = sync_channel(QUEUE);
         let thread = std::thread::Builder::new().name("writer".into());
-        let thread = thread.spawn(move || commit_until_closed(Db(&connection), witness, &jobs, &freshness))?;
+        let thread = thread.spawn(move || commit_until_closed(Db(&connection), wal, witness, &jobs, &freshness))?;
         Ok(Self { queue: Some(queue), thread: Some(thread) })
     }
 
     pub fn submit<T: Send + 'static>(
         &self,
         write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (reply, answer) = sync_channel(1);
+    ) -> Result<Queued<T>> {
+        let (reply, answer) = oneshot::channel();
         let job = Box::new(Waiting { write: Some(write), result: Err(busy()), reply });
         self.queue.as_ref().and_then(|queue| queue.try_send(job).ok()).ok_or_else(busy)?;
-        answer.recv().map_err(|_| busy())?
+        Ok(Queued(answer))
     }
 }
 
@@ -125,13 +147,15 @@ fn busy() -> Problem {
     Problem::unavailable("The board has more writes waiting than it can hold. Send the request again shortly.")
 }
 
-fn commit_until_closed(db: Db, mut witness: Witness, jobs: &Receiver<Box<dyn Job>>, freshness: &Freshness) {
-    // A crash may have come between a withdrawal's commit and its checkpoint.
-    let mut wal_holds_erased_text = !empty_the_wal(db, Duration::ZERO);
+fn commit_until_closed(
+    db: Db,
+    mut wal: Wal,
+    mut witness: Witness,
+    jobs: &Receiver<Box<dyn Job>>,
+    freshness: &Freshness,
+) {
     loop {
-        if wal_holds_erased_text {
-            wal_holds_erased_text = !empty_the_wal(db, Duration::ZERO);
-        }
+        wal.tend(db);
         let mut group = match jobs.recv_timeout(Duration::from_secs(1)) {
             Ok(job) => vec![job],
             Err(RecvTimeoutError::Timeout) => continue,
@@ -145,9 +169,8 @@ fn commit_until_closed(db: Db, mut witness: Witness, jobs: &Receiver<Box<dyn Job
         // From here the group survives a crash. Pages go stale before anyone hears of the write.
         freshness.record(&writer.touched);
         let commit = commit.and_then(|()| witness.follow(db));
-        if writer.erased && !empty_the_wal(db, super::connection::LOCK_WAIT) {
-            tracing::warn!("a long read keeps withdrawn text in the write-ahead log; it goes when that read ends");
-            wal_holds_erased_text = true;
+        if writer.erased {
+            wal.erase(db);
         }
         group.into_iter().for_each(|job| job.answer(&commit));
     }
@@ -171,11 +194,4 @@ fn commit_group(writer: &mut Writer, group: &mut Vec<Box<dyn Job>>, jobs: &Recei
     }
     writer.flush_search()?;
     writer.db.run("COMMIT", ()).map(drop)
-}
-
-fn empty_the_wal(db: Db, patience: Duration) -> bool {
-    let _ = db.0.busy_timeout(patience);
-    let blocked = db.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| row.get(0)).unwrap_or(true);
-    let _ = db.0.busy_timeout(super::connection::LOCK_WAIT);
-    !blocked
 }

@@ -39,11 +39,11 @@ pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
     }
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = check_version(&connection)?;
-    // A long write-ahead log lets many changes to one page reach the database as one.
+    // `Wal` checkpoints long before SQLite would.
     connection
         .execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 150000000;",
+             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 100000; PRAGMA journal_size_limit = 200000000;",
         )
         .map_err(Problem::from)?;
     if version < MIGRATIONS.len() {
@@ -56,6 +56,12 @@ pub fn open_reader(path: &Path) -> Result<Connection> {
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.execute_batch("PRAGMA cache_size = -1000; PRAGMA mmap_size = 2147418112;")?;
     connection.progress_handler(200, Some(|| DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline)))?;
+    Ok(connection)
+}
+
+pub fn open_checkpointer(path: &Path) -> Result<Connection> {
+    let connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    connection.execute_batch("PRAGMA synchronous = FULL")?;
     Ok(connection)
 }
 

@@ -1,69 +1,102 @@
-//! Whether what an outsider read earlier is still true. Only public entries move these counters.
+//! Whether what was read earlier is still true. An entry moves only counters that readers of its scope look at.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// Threads share counters, which can only make a page look stale too soon.
-const COUNTERS: usize = 1 << 14;
+use crate::model::{Reader, Scope, Timestamp};
 
-/// What one commit changed for outsiders.
-#[derive(Default)]
-pub struct Touched {
-    pub lists: bool,
-    pub threads: Vec<i64>,
-    pub every_page: bool,
+// Scopes and threads share counters, which can only make a page look stale too soon. Public ones share with no other.
+const SCOPE_COUNTERS: usize = 1 << 8;
+const THREAD_COUNTERS: usize = 1 << 14;
+const PUBLIC_LOG: usize = 2 * (SCOPE_COUNTERS + THREAD_COUNTERS);
+
+/// The counter of one thread as `scope` adds to it, or of all that the scope holds.
+fn counter(scope: &Scope, thread: Option<i64>) -> usize {
+    let mut hasher = DefaultHasher::new();
+    scope.hash(&mut hasher);
+    let start = hasher.finish() as usize;
+    let place = match thread {
+        None => start % SCOPE_COUNTERS,
+        Some(thread) => SCOPE_COUNTERS + start.wrapping_add(thread as usize) % THREAD_COUNTERS,
+    };
+    2 * place + usize::from(scope.is_public())
 }
 
-/// When a read began, and which threads it looked at. No threads: it may rest on anything.
+/// What one commit changed, and for whom.
+pub struct Touched {
+    /// That of the entry in hand.
+    scope: Scope,
+    counters: Vec<usize>,
+}
+
+impl Touched {
+    pub fn new() -> Self {
+        Self { scope: Scope::public(), counters: Vec::new() }
+    }
+
+    pub fn entry_in(&mut self, scope: &Scope) {
+        self.scope.clone_from(scope);
+        self.counters.extend(scope.is_public().then_some(PUBLIC_LOG));
+    }
+
+    pub fn thread(&mut self, thread: i64) {
+        self.counters.push(counter(&self.scope, Some(thread)));
+    }
+
+    /// A thread that text in `scope` links to. The text may be a detail, with fewer readers than the entry has.
+    pub fn thread_linked_from(&mut self, scope: &Scope, thread: i64) {
+        self.counters.push(counter(if scope.is_public() { &self.scope } else { scope }, Some(thread)));
+    }
+
+    pub fn every_page(&mut self) {
+        self.counters.push(counter(&self.scope, None));
+    }
+}
+
+/// When a read began, and what it rests on: at first, the whole public log.
 pub struct Stamp {
     commit: u64,
-    threads: Option<Vec<i64>>,
+    /// Pages say what is overdue or unreported, so they last until the minute turns.
+    minute: i64,
+    counters: Vec<usize>,
 }
 
 impl Stamp {
-    pub fn resting_on(self, threads: Vec<i64>) -> Self {
-        Self { threads: Some(threads), ..self }
+    pub fn resting_on(self, threads: &[i64], reader: &Reader) -> Self {
+        let threads = || threads.iter().copied().map(Some).chain([None]);
+        let counters = reader.scopes().flat_map(|scope| threads().map(|thread| counter(scope, thread)));
+        Self { counters: counters.collect(), ..self }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.counters[..])
     }
 }
 
 pub struct Freshness {
-    commit: AtomicU64,
-    every_page: AtomicU64,
-    threads: Vec<AtomicU64>,
+    commits: AtomicU64,
+    /// Each holds the last commit that moved it.
+    counters: Vec<AtomicU64>,
 }
 
 impl Freshness {
     pub fn new() -> Self {
-        Self { commit: 0.into(), every_page: 0.into(), threads: (0..COUNTERS).map(|_| 0.into()).collect() }
+        Self { commits: 0.into(), counters: (0..=PUBLIC_LOG).map(|_| 0.into()).collect() }
     }
 
     /// Take it before the read begins.
     pub fn stamp(&self) -> Stamp {
-        Stamp { commit: self.commit.load(SeqCst), threads: None }
+        Stamp { commit: self.commits.load(SeqCst), minute: crate::clock::now().unix() / 60, counters: vec![PUBLIC_LOG] }
     }
 
-    pub fn holds(&self, stamp: &Stamp) -> bool {
-        let unchanged = |counter: &AtomicU64| counter.load(SeqCst) <= stamp.commit;
-        match &stamp.threads {
-            None => unchanged(&self.commit),
-            Some(threads) => {
-                unchanged(&self.every_page) && threads.iter().all(|&thread| unchanged(self.counter(thread)))
-            }
-        }
+    pub fn holds(&self, stamp: &Stamp, now: Timestamp) -> bool {
+        stamp.minute == now.unix() / 60
+            && stamp.counters.iter().all(|&counter| self.counters[counter].load(SeqCst) <= stamp.commit)
     }
 
     pub(super) fn record(&self, touched: &Touched) {
-        if !touched.lists {
-            return;
-        }
-        let commit = self.commit.fetch_add(1, SeqCst) + 1;
-        touched.threads.iter().for_each(|&thread| self.counter(thread).store(commit, SeqCst));
-        if touched.every_page {
-            self.every_page.store(commit, SeqCst);
-        }
-    }
-
-    fn counter(&self, thread: i64) -> &AtomicU64 {
-        &self.threads[thread as usize % COUNTERS]
+        let commit = self.commits.fetch_add(1, SeqCst) + 1;
+        touched.counters.iter().for_each(|&counter| self.counters[counter].store(commit, SeqCst));
     }
 }

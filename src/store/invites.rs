@@ -60,7 +60,13 @@ impl Writer<'_> {
         self.db.run("UPDATE invites SET uses_left = 0 WHERE created_by = ?", [maker]).map(drop)
     }
 
-    pub fn set_invite_uses(&mut self, id: &str, uses_left: u32) -> Result<()> {
-        self.db.run("UPDATE invites SET uses_left = ? WHERE id = ?", (uses_left, id)).map(drop)
+    pub fn end_invite(&mut self, id: &str) -> Result<()> {
+        self.db.run("UPDATE invites SET uses_left = 0 WHERE id = ?", [id]).map(drop)
+    }
+
+    /// Returns false, and takes nothing, if `handle` has used it before.
+    pub fn take_invite_use(&mut self, id: &str, handle: &Handle) -> Result<bool> {
+        Ok(self.db.run("INSERT OR IGNORE INTO invite_uses VALUES (?, ?)", (id, handle))? == 1
+            && self.db.run("UPDATE invites SET uses_left = uses_left - 1 WHERE id = ?", [id])? == 1)
     }
 }

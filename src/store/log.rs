@@ -121,11 +121,10 @@ impl Snapshot<'_> {
     pub fn log_entries(&self, scope: &Scope, start: u64, limit: usize) -> Result<Page<LogEntry>> {
         let size = self.log_size(scope)?;
         let (mut items, mut bytes) = (Vec::new(), 0);
-        let sql =
-            "SELECT seq, position, envelope, envelope FROM entries WHERE scope = ? AND position >= ? ORDER BY position";
+        let sql = "SELECT seq, position, envelope FROM entries WHERE scope = ? AND position >= ? ORDER BY position";
         self.db.each(sql, (scope, start.min(size) as i64), |row| {
             // A detail takes its post's scope too, so its payload is served only with that post.
-            let is_detail = matches!(row.get::<_, Json<Envelope>>(3)?.0.action, Action::Detail | Action::ReviseDetail);
+            let is_detail = matches!(row.get::<_, Json<Envelope>>(2)?.0.action, Action::Detail | Action::ReviseDetail);
             let payload = if is_detail { None } else { self.db.payload(row.get(0)?)? };
             bytes += payload.as_ref().map_or(0, |payload| payload.body.len());
             items.push(LogEntry { index: row.get::<_, i64>(1)? as u64, envelope: row.get(2)?, payload });

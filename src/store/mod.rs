@@ -17,6 +17,7 @@ pub mod search_words;
 mod settings;
 mod sign_ins;
 mod sql;
+mod wal;
 mod webhooks;
 
 use std::path::{Path, PathBuf};
@@ -26,10 +27,11 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
-pub use commit::Writer;
+pub use commit::{Queued, Writer};
 pub use connection::{DATABASE_FILE, make_folder};
 pub use freshness::{Freshness, Stamp};
 pub use read::{Snapshot, Source};
+pub use repeats::Mark;
 pub use rows::{DetailRow, PostRow};
 pub use settings::Secrets;
 pub use webhooks::WebhookRow;
@@ -56,7 +58,7 @@ impl Store {
         let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let freshness = Arc::new(Freshness::new());
         let witness = recovery::Witness::resume(folder, Db(&writer))?;
-        let committer = commit::Committer::start(writer, witness, freshness.clone())?;
+        let committer = commit::Committer::start(writer, wal::Wal::new(path.clone()), witness, freshness.clone())?;
         Ok(Self { path, readers: Mutex::default(), committer, freshness })
     }
 
@@ -78,6 +80,14 @@ impl Store {
 
     /// Runs `write` whole or not at all, and returns once its commit is on disk.
     pub fn write<T: Send + 'static>(&self, write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
+        self.queue(write)?.wait()
+    }
+
+    /// Like `write`, for a caller that has other things to do meanwhile.
+    pub fn queue<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
+    ) -> Result<Queued<T>> {
         self.committer.submit(write)
     }
 }

@@ -3,6 +3,14 @@
 use super::Writer;
 use crate::model::Result;
 
+/// What a request is known again by: a keyed hash of its signature or its idempotency key.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// A signature's `created`, so that new marks share a page of the database. 0 for an idempotency key.
+    pub signed_at: i64,
+    pub hash: [u8; 16],
+}
+
 pub struct Repeat {
     id: i64,
     /// The keyed hash of the first request, if it had an idempotency key.
@@ -11,9 +19,12 @@ pub struct Repeat {
 }
 
 impl Writer<'_> {
-    pub fn repeat(&self, mark: &[u8; 16]) -> Result<Option<Repeat>> {
-        let sql = "SELECT id, request, body FROM repeats JOIN receipts ON id = receipt WHERE mark = ?";
-        self.db.one(sql, [mark], |row| Ok(Repeat { id: row.get(0)?, request: row.get(1)?, receipt: row.get(2)? }))
+    pub fn repeat(&self, mark: &Mark) -> Result<Option<Repeat>> {
+        let sql =
+            "SELECT id, request, body FROM repeats JOIN receipts ON id = receipt WHERE signed_at = ? AND mark = ?";
+        self.db.one(sql, (mark.signed_at, mark.hash), |row| {
+            Ok(Repeat { id: row.get(0)?, request: row.get(1)?, receipt: row.get(2)? })
+        })
     }
 
     pub fn keep_receipt(&mut self, request: Option<[u8; 16]>, receipt: String) -> Result<Repeat> {
@@ -21,7 +32,7 @@ impl Writer<'_> {
         Ok(Repeat { id: self.db.0.last_insert_rowid(), request, receipt })
     }
 
-    pub fn mark_repeat(&mut self, mark: &[u8; 16], repeat: &Repeat) -> Result<()> {
-        self.db.run("INSERT INTO repeats VALUES (?, ?)", (mark, repeat.id)).map(drop)
+    pub fn mark_repeat(&mut self, mark: &Mark, repeat: &Repeat) -> Result<()> {
+        self.db.run("INSERT INTO repeats VALUES (?, ?, ?)", (mark.signed_at, mark.hash, repeat.id)).map(drop)
     }
 }

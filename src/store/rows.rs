@@ -7,16 +7,26 @@ use super::sql::{Db, damaged, json_at};
 use crate::markdown::Rendered;
 use crate::model::*;
 
-macro_rules! select_posts {
-    ($rest:literal) => {
-        concat!(
-            "SELECT seq, id, thread, scope, kind, author, created_at, head, revision, withdrawal, public_twin, locked, pinned,
-                    claim_revision, outcome, warned, ran_at, started_at, drill_revision, precedence FROM posts ",
-            $rest
-        )
+macro_rules! post_columns {
+    () => {
+        "posts.seq, id, thread, scope, kind, author, created_at, head, revision, withdrawal, public_twin, locked, pinned,
+         claim_revision, outcome, warned, ran_at, started_at, drill_revision, precedence"
     };
 }
-pub(super) use select_posts;
+const POST_COLUMNS: usize = 20;
+
+macro_rules! revision_columns {
+    () => {
+        "number, revised_at, declaration, revisions.key, via, fields, refs, html"
+    };
+}
+
+macro_rules! select_posts {
+    ($rest:literal) => {
+        concat!("SELECT ", $crate::store::rows::post_columns!(), " FROM posts ", $rest)
+    };
+}
+pub(super) use {post_columns, select_posts};
 
 #[derive(Clone)]
 pub struct PostRow {
@@ -48,6 +58,27 @@ pub struct RunRow {
 }
 
 impl PostRow {
+    /// A post as its first envelope describes it.
+    pub(super) fn new(seq: i64, thread: i64, envelope: &Envelope) -> Option<Self> {
+        Some(Self {
+            seq,
+            id: envelope.post.clone()?,
+            thread,
+            scope: envelope.scope.clone(),
+            kind: envelope.kind?,
+            author: envelope.author.clone()?,
+            created_at: envelope.time,
+            head: seq,
+            revision: 1,
+            withdrawal: None,
+            public_twin: None,
+            locked: false,
+            pinned: false,
+            claim_revision: 1,
+            run: None,
+        })
+    }
+
     pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
         let run = |outcome| -> rusqlite::Result<_> {
             Ok(RunRow {
@@ -116,6 +147,7 @@ impl Refs {
 
 pub struct RevisionRow {
     pub seq: i64,
+    pub number: u32,
     pub revised_at: Timestamp,
     pub declaration: i64,
     pub key: Option<String>,
@@ -124,6 +156,23 @@ pub struct RevisionRow {
     pub fields: Option<Post>,
     pub refs: Refs,
     pub html: String,
+}
+
+impl RevisionRow {
+    /// Its columns start at `first`.
+    fn read(seq: i64, row: &Row, first: usize) -> rusqlite::Result<Self> {
+        Ok(Self {
+            seq,
+            number: row.get(first)?,
+            revised_at: row.get(first + 1)?,
+            declaration: row.get(first + 2)?,
+            key: row.get(first + 3)?,
+            via: row.get(first + 4)?,
+            fields: json_at(row, first + 5)?,
+            refs: json_at(row, first + 6)?.unwrap_or_default(),
+            html: row.get::<_, Option<_>>(first + 7)?.unwrap_or_default(),
+        })
+    }
 }
 
 pub struct DetailRow {
@@ -184,20 +233,29 @@ impl Db<'_> {
     }
 
     pub(super) fn revision_at(self, seq: i64) -> Result<RevisionRow> {
-        let sql = "SELECT revised_at, declaration, key, via, fields, refs, html FROM revisions WHERE seq = ?";
-        let revision = self.one(sql, [seq], |row| {
-            Ok(RevisionRow {
-                seq,
-                revised_at: row.get(0)?,
-                declaration: row.get(1)?,
-                key: row.get(2)?,
-                via: row.get(3)?,
-                fields: json_at(row, 4)?,
-                refs: json_at(row, 5)?.unwrap_or_default(),
-                html: row.get::<_, Option<_>>(6)?.unwrap_or_default(),
-            })
-        });
-        revision?.ok_or_else(damaged)
+        let sql = concat!("SELECT ", revision_columns!(), " FROM revisions WHERE seq = ?");
+        self.one(sql, [seq], |row| RevisionRow::read(seq, row, 0))?.ok_or_else(damaged)
+    }
+
+    /// Visits these posts in order, each with its latest revision, for as long as `visit` returns true.
+    pub(super) fn each_post(
+        self,
+        seqs: &[i64],
+        mut visit: impl FnMut(PostRow, RevisionRow) -> Result<bool>,
+    ) -> Result<()> {
+        let sql = concat!(
+            "SELECT ",
+            post_columns!(),
+            ", ",
+            revision_columns!(),
+            " FROM (SELECT value AS wanted FROM json_each(?))
+              CROSS JOIN posts ON posts.seq = wanted CROSS JOIN revisions ON revisions.seq = head"
+        );
+        self.each(sql, [to_json(&seqs)], |row| {
+            let post = PostRow::read(row)?;
+            let revision = RevisionRow::read(post.head, row, POST_COLUMNS)?;
+            visit(post, revision)
+        })
     }
 
     /// A revision's fields without its text. Empty once erased.

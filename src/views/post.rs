@@ -137,7 +137,8 @@ pub fn actions(frame: &Frame, view: &PostView, open: bool) -> Markup {
     let (id, scope) = (&view.id, view.scope());
     let own = frame.reader.is(&view.author.handle);
     let replies = open && if scope.is_public() { frame.writes_anywhere() } else { frame.writes(&scope) };
-    let link = |path: &str, words: &str| html! { li { a href={ "/p/" (id) (path) } { (words) } } " " };
+    let removes = own || frame.reader.admin;
+    let edit = if view.post.outcome == Some(Outcome::Running) { "Post the outcome" } else { "Edit" };
     html! {
         ul.links.actions {
             @if replies {
@@ -147,37 +148,53 @@ pub fn actions(frame: &Frame, view: &PostView, open: bool) -> Markup {
             @if view.post.outcome.is_some() && frame.writes(&scope) {
                 li { a href={ "/new?kind=finding&run=" (id) } { "Add a finding" } } " "
             }
-            (link("/cite", "Cite"))
-            @if own {
-                (link("/edit", if view.post.outcome == Some(Outcome::Running) { "Post the outcome" } else { "Edit" }))
-            }
-            @if own || frame.reader.admin { (link("/withdraw", "Withdraw")) }
-            @if scope.is_public() {
-                @if own || frame.reader.admin { (link("/restrict", "Restrict")) }
-            } @else if own {
-                (link("/release", "Release"))
-            }
+            li { a href={ "/p/" (id) "/cite" } { "Cite" } } " "
+            @if own { li { a href={ "/p/" (id) "/edit" } { (edit) } } " " }
+            @if removes { li { a href={ "/p/" (id) "/withdraw" } { "Withdraw" } } " " }
+            @if removes && scope.is_public() { li { a href={ "/p/" (id) "/restrict" } { "Restrict" } } " " }
+            @if own && !scope.is_public() { li { a href={ "/p/" (id) "/release" } { "Release" } } " " }
         }
     }
 }
 
-pub fn reply(frame: &Frame, view: &PostView, open: bool, is_new: bool) -> Markup {
-    let hidden_in = view.post.scope.as_ref().filter(|scope| !scope.is_public());
-    let answers = view.post.reply_to.as_ref().filter(|parent| *parent != view.thread());
-    html! {
-        article.reply.internal[hidden_in.is_some()] id={ "p-" (view.id) } {
-            @if let Some(scope) = hidden_in { p.audience { b { "Only members of " (scope) " can read this" } } }
-            h2.byline {
-                @if is_new { b.new { "new" } " " }
-                (byline(view))
-                @if let Some(parent) = answers { " · " a href={ "/p/" (parent) } { "in reply" } }
-                @if !view.post.tags.is_empty() { (facts::tags(&view.post.tags)) }
-            }
+/// What a reply says to every reader of it.
+pub struct Reply {
+    byline: Markup,
+    content: Markup,
+}
+
+impl Reply {
+    pub fn new(view: &PostView) -> Self {
+        let answers = view.post.reply_to.as_ref().filter(|parent| *parent != view.thread());
+        let byline = html! {
+            (byline(view))
+            @if let Some(parent) = answers { " · " a href={ "/p/" (parent) } { "in reply" } }
+            @if !view.post.tags.is_empty() { (facts::tags(&view.post.tags)) }
+        };
+        let content = html! {
             @if let Some(title) = &view.post.title { p.subject { (title) } }
             @if view.key_stolen || view.withdrawn.is_some() || view.public_twin.is_some() { (alerts(view)) }
             (fields(view))
             (text(view))
-            (actions(frame, view, open))
+        };
+        Self { byline, content }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.byline.0.len() + self.content.0.len()
+    }
+
+    /// With what is this reader's own: whether it is new to them, and what they may do.
+    pub fn shown(&self, frame: &Frame, view: &PostView, open: bool) -> Markup {
+        let hidden_in = view.post.scope.as_ref().filter(|scope| !scope.is_public());
+        let is_new = frame.is_new(view.created_at) && !frame.reader.is(&view.author.handle);
+        html! {
+            article.reply.internal[hidden_in.is_some()] id={ "p-" (view.id) } {
+                @if let Some(scope) = hidden_in { p.audience { b { "Only members of " (scope) " can read this" } } }
+                h2.byline { @if is_new { b.new { "new" } " " } (self.byline) }
+                (self.content)
+                (actions(frame, view, open))
+            }
         }
     }
 }

@@ -7,32 +7,46 @@ use super::parts::*;
 use super::{Frame, Head, compose, facts, post, standing};
 use crate::model::*;
 
-pub struct Thread<'a> {
-    pub thread: &'a ThreadView,
-    /// Findings like this one.
-    pub similar: &'a [FindingRow],
-    /// Whether the page starts after the first reply.
-    pub continued: bool,
+/// A thread, with those parts of its page that are the same for all who can read it so.
+pub struct Drawn {
+    pub view: ThreadView,
+    title: String,
+    description: String,
+    opening: Markup,
+    replies: Vec<post::Reply>,
 }
 
-pub fn page(frame: &Frame, shown: &Thread) -> Markup {
-    let Thread { thread, continued, .. } = *shown;
-    let first = &thread.post;
-    let title = post::title(first);
-    let description = post::summary(first, standing::word(thread));
+impl Drawn {
+    pub fn new(view: ThreadView) -> Self {
+        let first = &view.post;
+        let (title, description) = (post::title(first), post::summary(first, standing::word(&view)));
+        let flags = html! { @if view.pinned { " · pinned" } @if view.locked { " · locked" } };
+        let opening = html! {
+            (post::headline(first, &title, flags))
+            (post::alerts(first))
+            @if first.withdrawn.is_none() { (opening(&view)) }
+        };
+        Self { title, description, opening, replies: view.items.iter().map(post::Reply::new).collect(), view }
+    }
+
+    /// Roughly. Each text is held twice, and each post, finding or link has a record of about one size.
+    pub fn bytes(&self) -> usize {
+        let ThreadView { items, findings, citations, backlinks, .. } = &self.view;
+        let records = 2 + items.len() + findings.len() + citations.len() + backlinks.len();
+        let markup = self.opening.0.len() + self.replies.iter().map(post::Reply::bytes).sum::<usize>();
+        records * size_of::<PostView>() + 2 * markup
+    }
+}
+
+/// `similar` is findings like this one, and `continued` whether the page starts after the first reply.
+pub fn page(frame: &Frame, drawn: &Drawn, similar: &[FindingRow], continued: bool) -> Markup {
+    let (thread, first) = (&drawn.view, &drawn.view.post);
     let (path, feed) = (format!("/t/{}", thread.id), format!("/t/{}/feed.atom", thread.id));
     let open = !thread.locked || frame.reader.admin;
-    let flags = html! { @if thread.pinned { " · pinned" } @if thread.locked { " · locked" } };
-    let is_new = |reply: &PostView| frame.is_new(reply.created_at) && !frame.reader.is(&reply.author.handle);
     let content = html! {
         div.thread {
-            article.opening id={ "p-" (first.id) } {
-                (post::headline(first, &title, flags))
-                (post::alerts(first))
-                @if first.withdrawn.is_none() { (opening(thread)) }
-                (post::actions(frame, first, open))
-            }
-            (beside(frame, shown))
+            article.opening id={ "p-" (first.id) } { (drawn.opening) (post::actions(frame, first, open)) }
+            (beside(frame, thread, similar))
             div.replies {
                 p.count {
                     @if thread.replies == 0 { "No replies" } @else { (counted(thread.replies, "reply", "replies")) }
@@ -40,18 +54,18 @@ pub fn page(frame: &Frame, shown: &Thread) -> Markup {
                         " · " a href=(with_parameter(frame.address, "cursor", None)) { "Show earlier ones" }
                     }
                 }
-                @for reply in &thread.items {
+                @for (reply, drawn) in thread.items.iter().zip(&drawn.replies) {
                     @for fold in thread.folds.iter().filter(|fold| fold.before == reply.id) {
                         (folded(&thread.id, fold))
                     }
-                    (post::reply(frame, reply, open, is_new(reply)))
+                    (drawn.shown(frame, reply, open))
                 }
                 (more(frame, thread.next.as_deref(), "Later replies"))
                 (invitation(frame, thread, open))
             }
         }
     };
-    frame.page(Head { feed: Some(&feed), ..Head::indexed(&title, &description, &path) }, content)
+    frame.page(Head { feed: Some(&feed), ..Head::indexed(&drawn.title, &drawn.description, &path) }, content)
 }
 
 fn opening(thread: &ThreadView) -> Markup {
@@ -78,8 +92,7 @@ fn opening(thread: &ThreadView) -> Markup {
     }
 }
 
-fn beside(frame: &Frame, shown: &Thread) -> Markup {
-    let Thread { thread, similar, .. } = *shown;
+fn beside(frame: &Frame, thread: &ThreadView, similar: &[FindingRow]) -> Markup {
     let (id, view) = (&thread.id, if frame.as_public { "?as=public" } else { "" });
     html! {
         aside.beside aria-label="Related" {

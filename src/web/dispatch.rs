@@ -1,33 +1,32 @@
-//! From a connection to a handler and back: the cache, limits, the body, and errors.
+//! From a connection to a handler and back: the page cache, limits, threads, and errors.
 
 use std::net::IpAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use actix_web::dev::Payload;
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::{HttpRequest, HttpResponse};
-use bytes::{Bytes, BytesMut};
-use futures_util::StreamExt;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use bytes::Bytes;
+use tokio::sync::{Mutex, Semaphore};
 
-use super::cache::{Cache, Page};
+use super::body::Bodies;
 use super::metrics::Metrics;
+use super::page_cache::{Page, PageCache};
+use super::reply::overloaded;
 use super::request::{address, is_api};
-use super::route::Rests;
+use super::route::{Caching, Handler, Pending};
+use super::thread_cache::ThreadCache;
 use super::{Reply, Request, Route, pages, sign_in};
 use crate::board::Board;
-use crate::model::{Problem, Result, limits};
+use crate::model::{Problem, Reader, Result};
 
 /// Slow requests in progress or waiting for a thread.
 const SLOW_REQUESTS: usize = 256;
-/// Request bodies in memory at once.
-const BODY_BUDGET: usize = 128 * 1024 * 1024;
-/// A body has this long, and a second more for each `SLOWEST_BYTES_A_SECOND` that have come.
-const BODY_TIME: Duration = Duration::from_secs(10);
-const DRAIN_TIME: Duration = Duration::from_secs(1);
-const SLOWEST_BYTES_A_SECOND: usize = 16 * 1024;
+/// Checking a body up to this size costs less than handing it to another thread.
+const SMALL_BODY_BYTES: usize = 4096;
 
 static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     let mut routes = super::routes();
@@ -37,35 +36,45 @@ static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
 
 pub struct Site {
     pub board: Arc<Board>,
-    pub cache: Cache,
     pub metrics: Metrics,
+    pages: PageCache,
+    threads: Arc<ThreadCache>,
+    bodies: Bodies,
     slow_requests: Semaphore,
-    body_budget: Semaphore,
+}
+
+enum Handled {
+    /// With the threads that it read.
+    Replied(Reply, Vec<i64>),
+    Queued(Pending),
 }
 
 impl Site {
     pub fn new(board: Arc<Board>) -> Self {
-        let body_budget = Semaphore::new(BODY_BUDGET.max(2 * file_request_bytes(&board)));
         Self {
-            board,
-            cache: Cache::new(),
             metrics: Metrics::new(),
+            pages: PageCache::new(),
+            threads: Arc::new(ThreadCache::new()),
+            bodies: Bodies::new(board.settings.max_file_bytes),
             slow_requests: Semaphore::new(SLOW_REQUESTS),
-            body_budget,
+            board,
         }
+    }
+
+    pub fn cache_bytes(&self) -> u64 {
+        self.pages.bytes() + self.threads.bytes()
     }
 
     /// The whole of most requests.
     pub fn cached(&self, http: &HttpRequest) -> Option<HttpResponse> {
-        let kept = is_outsider_reading(http)
-            .then(|| self.cache.get(address(http.uri()), self.board.freshness(), minute()))??;
+        let kept = is_outsider_reading(http).then(|| self.pages.get(address(http.uri()), self.board.freshness()))??;
         self.metrics.cache_hits.inc();
         Some(kept.page.answer(http.headers()))
     }
 
     pub async fn answer(&self, http: &HttpRequest, payload: Payload) -> HttpResponse {
         let started = Instant::now();
-        let (stamp, minute) = (self.board.freshness().stamp(), minute());
+        let stamp = self.board.freshness().stamp();
         let method = if http.method() == Method::HEAD { &Method::GET } else { http.method() };
         let route = ROUTES.iter().find(|route| route.method == method && route.matches(http.uri().path()));
         let (reply, threads) = match self.run(http, route, payload).await {
@@ -76,13 +85,13 @@ impl Site {
         let shared = reply.status == StatusCode::OK
             && is_outsider_reading(http)
             && !reply.headers.contains_key(header::SET_COOKIE);
-        let stamp = match route.filter(|_| shared).map(|route| route.rests) {
-            None | Some(Rests::OnTheCaller) => return reply.into_private(),
-            Some(Rests::Unkept) => return Page::new(reply).answer(http.headers()),
-            Some(Rests::OnTheLog) => stamp,
-            Some(Rests::OnThreads) => stamp.resting_on(threads),
+        let stamp = match route.filter(|_| shared).map(|route| route.caching) {
+            None | Some(Caching::Private) => return reply.into_private(),
+            Some(Caching::Unkept) => return Page::new(reply).answer(http.headers()),
+            Some(Caching::ByLog) => stamp,
+            Some(Caching::ByThreads) => stamp.resting_on(&threads, &Reader::outsider()),
         };
-        self.cache.keep(address(http.uri()), Page::new(reply), stamp, minute).page.answer(http.headers())
+        self.pages.keep(address(http.uri()), Page::new(reply), stamp).page.answer(http.headers())
     }
 
     async fn run(
@@ -92,24 +101,29 @@ impl Site {
         payload: Payload,
     ) -> Result<(Reply, Vec<i64>)> {
         self.client_address(http).map_or(Ok(()), |address| self.board.rate.admit_request(address))?;
-        let limit = if route.is_some_and(|route| route.takes_files) {
-            file_request_bytes(&self.board)
-        } else {
-            limits::REQUEST_BYTES
-        };
-        let (body, _memory) = self.read_body(http, payload, limit).await?;
+        let takes_files = route.is_some_and(|route| route.takes_files);
+        let (body, _memory) = self.bodies.read(http.headers(), payload, takes_files).await?;
         let request = self.request(http, route, body);
-        if !route.is_some_and(|route| route.slow) {
-            return Ok(handle(request));
+        let handled = if route.is_some_and(|route| route.slow) || request.body.len() > SMALL_BODY_BYTES {
+            let _turn = self.slow_requests.try_acquire().map_err(|_| overloaded())?;
+            actix_web::web::block(|| handle(request)).await.map_err(|_| overloaded())?
+        } else {
+            if request.method == Method::POST {
+                let_reads_pass().await;
+            }
+            handle(request)
+        };
+        match handled {
+            Handled::Replied(reply, threads) => Ok((reply, threads)),
+            Handled::Queued(pending) => Ok((pending.await?, Vec::new())),
         }
-        let _turn = self.slow_requests.try_acquire().map_err(|_| overloaded())?;
-        actix_web::web::block(|| handle(request)).await.map_err(|_| overloaded())
     }
 
     fn request(&self, http: &HttpRequest, route: Option<&'static Route>, body: Bytes) -> Request {
         let (method, uri, headers) = (http.method().clone(), http.uri().clone(), http.headers().clone());
         Request {
             board: self.board.clone(),
+            threads: self.threads.clone(),
             method,
             uri,
             headers,
@@ -118,60 +132,6 @@ impl Site {
             caller: Default::default(),
             threads_read: Default::default(),
         }
-    }
-
-    async fn read_body(
-        &self,
-        http: &HttpRequest,
-        mut payload: Payload,
-        limit: usize,
-    ) -> Result<(Bytes, Vec<SemaphorePermit<'_>>)> {
-        let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
-        if !http.headers().contains_key(header::CONTENT_LENGTH)
-            && !http.headers().contains_key(header::TRANSFER_ENCODING)
-        {
-            return Ok(Default::default());
-        }
-        if header(header::CONTENT_ENCODING).is_some_and(|coding| !coding.eq_ignore_ascii_case("identity")) {
-            return Err(Problem::new(415, "Send the body as it is, with no Content-Encoding."));
-        }
-        let too_large = || {
-            let (most, file) = (limit / 1024, self.board.settings.max_file_bytes / 1024);
-            Problem::new(
-                413,
-                format!("This request may have {most} KiB at most. Long text goes in a file, of up to {file} KiB."),
-            )
-        };
-        let declared = header(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok());
-        if declared.is_some_and(|length| length > limit) {
-            // A client that is still sending would see a reset instead of the reason.
-            let _ =
-                tokio::time::timeout(DRAIN_TIME, payload.take_while(|chunk| std::future::ready(chunk.is_ok())).count())
-                    .await;
-            return Err(too_large());
-        }
-        let (mut body, mut memory, started) =
-            (BytesMut::new(), Vec::<SemaphorePermit>::new(), tokio::time::Instant::now());
-        loop {
-            let deadline = started + BODY_TIME + Duration::from_secs((body.len() / SLOWEST_BYTES_A_SECOND) as u64);
-            let chunk = tokio::time::timeout_at(deadline, payload.next()).await;
-            let Some(chunk) =
-                chunk.map_err(|_| Problem::new(408, "The body came too slowly. Send the request again."))?
-            else {
-                break;
-            };
-            let chunk = chunk.map_err(|_| Problem::malformed("The body broke off. Send the request again."))?;
-            if body.len() + chunk.len() > limit {
-                return Err(too_large());
-            }
-            let permit = self.body_budget.try_acquire_many(chunk.len() as u32).map_err(|_| overloaded())?;
-            match memory.first_mut() {
-                Some(held) => held.merge(permit),
-                None => memory.push(permit),
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok((body.freeze(), memory))
     }
 
     /// The nearest address that is not one of the operator's own proxies. What lies beyond it may be forged.
@@ -190,18 +150,30 @@ impl Site {
     }
 }
 
-fn handle(request: Request) -> (Reply, Vec<i64>) {
-    let run = || match request.route {
+/// A commit answers its writers together, so they come back together. They take turns, and reads go in between.
+async fn let_reads_pass() {
+    thread_local!(static TURN: Rc<Mutex<()>> = Rc::default());
+    let turn = TURN.with(Rc::clone);
+    let _turn = turn.lock().await;
+    tokio::task::yield_now().await;
+}
+
+fn handle(request: Request) -> Handled {
+    let replied = |reply| Handled::Replied(reply, request.threads_read.take());
+    let run = || {
+        let Some(route) = request.route else { return unrouted(&request).map(replied) };
         // A bad signature never falls back to a public answer, even where the handler would not have asked.
-        Some(route) if route.method == Method::GET && is_signed(&request.headers) => {
-            request.read(|_| Ok(())).and_then(|()| (route.handler)(&request))
+        if route.method == Method::GET && is_signed(&request.headers) {
+            request.read(|_| Ok(()))?;
         }
-        Some(route) => (route.handler)(&request),
-        None => unrouted(&request),
+        match route.handler {
+            Handler::Replies(handler) => handler(&request).map(replied),
+            Handler::Queues(handler) => handler(&request).map(Handled::Queued),
+        }
     };
     let result = catch_unwind(AssertUnwindSafe(run))
         .unwrap_or_else(|_| Err(Problem::new(500, "The board failed on this request. Please report it.")));
-    (result.unwrap_or_else(|problem| refuse(&request, &problem)), request.threads_read.take())
+    result.unwrap_or_else(|problem| replied(refuse(&request, &problem)))
 }
 
 fn unrouted(request: &Request) -> Result<Reply> {
@@ -229,17 +201,4 @@ fn is_outsider_reading(http: &HttpRequest) -> bool {
     matches!(*http.method(), Method::GET | Method::HEAD)
         && !is_signed(http.headers())
         && (!sign_in::has_cookie(http.headers()) || is_api(http.uri().path()))
-}
-
-/// A file in base64, and the text that may come with it.
-fn file_request_bytes(board: &Board) -> usize {
-    board.settings.max_file_bytes / 5 * 7 + limits::REQUEST_BYTES
-}
-
-fn minute() -> i64 {
-    crate::clock::now().unix() / 60
-}
-
-fn overloaded() -> Problem {
-    Problem::unavailable("The board has more requests in hand than it can hold. Send this one again shortly.")
 }

@@ -28,7 +28,7 @@ impl Metrics {
         let (cache_hits, cache_bytes, requests) = (Counter::default(), Gauge::default(), Family::default());
         let mut registry = Registry::with_prefix("drillboard");
         registry.register("cache_hits", "Requests answered from the page cache", cache_hits.clone());
-        registry.register("cache_bytes", "Memory that the page cache holds", cache_bytes.clone());
+        registry.register("cache_bytes", "Memory that cached pages and threads hold", cache_bytes.clone());
         registry.register("requests", "Requests that the page cache did not answer", requests.clone());
         registry.register("request_seconds", "How long those requests took", seconds.clone());
         Self { registry, cache_hits, cache_bytes, requests, seconds }

@@ -1,20 +1,22 @@
-//! HTTP: the route table, who is calling, and the cache of public pages.
+//! HTTP: the route table, who is calling, and the caches.
 //!
 //! A handler is a plain function from a [`Request`] to a [`Reply`]. `dispatch` does all that is common to them.
 
 mod api;
-mod cache;
+mod body;
 mod chores;
 mod dispatch;
 mod forms;
 mod metrics;
 mod openapi;
+mod page_cache;
 mod pages;
 mod reply;
 mod request;
 mod route;
 mod server;
 mod sign_in;
+mod thread_cache;
 
 pub use server::Server;
 

@@ -89,6 +89,10 @@ impl Reply {
     }
 }
 
+pub fn overloaded() -> Problem {
+    Problem::unavailable("The board has more requests in hand than it can hold. Send this one again shortly.")
+}
+
 pub fn response(status: StatusCode, headers: &HeaderMap, body: impl MessageBody + 'static) -> HttpResponse {
     let mut response = HttpResponse::new(status);
     let into = response.headers_mut();

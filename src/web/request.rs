@@ -7,8 +7,11 @@ use std::sync::Arc;
 use actix_web::http::header::HeaderMap;
 use actix_web::http::{Method, Uri};
 use bytes::Bytes;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
 
+use super::thread_cache::ThreadCache;
 use super::{Route, sign_in};
 use crate::board::{Board, Caller};
 use crate::model::*;
@@ -21,9 +24,23 @@ pub struct Request {
     pub uri: Uri,
     pub headers: HeaderMap,
     pub body: Bytes,
+    pub(super) threads: Arc<ThreadCache>,
     pub(super) route: Option<&'static Route>,
     pub(super) caller: OnceCell<Result<Option<Caller>>>,
     pub(super) threads_read: RefCell<Vec<i64>>,
+}
+
+/// The query string of a read of one post. A read ignores those that do not apply to it.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PostQuery {
+    /// The latest when omitted.
+    pub revision: Option<u32>,
+    /// The revision before `to` when omitted.
+    pub from: Option<u32>,
+    /// The latest when omitted.
+    pub to: Option<u32>,
+    pub detail: Option<DetailId>,
 }
 
 impl Request {

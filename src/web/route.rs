@@ -1,24 +1,33 @@
 //! One line of the route table.
 
 use actix_web::http::Method;
+use futures_util::future::BoxFuture;
 
 use super::openapi::Operation;
 use super::{Reply, Request};
 use crate::model::Result;
 
-pub type Handler = fn(&Request) -> Result<Reply>;
+/// The reply to a write that is waiting for its commit.
+pub type Pending = BoxFuture<'static, Result<Reply>>;
+
+#[derive(Clone, Copy)]
+pub enum Handler {
+    Replies(fn(&Request) -> Result<Reply>),
+    /// Holds no thread while the write waits.
+    Queues(fn(&Request) -> Result<Pending>),
+}
 
 /// What an outsider's answer rests on, and so how long the cache may keep it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rests {
+pub enum Caching {
     /// Only the threads that the handler read: a write elsewhere leaves it cached.
-    OnThreads,
+    ByThreads,
     /// Any public entry.
-    OnTheLog,
+    ByLog,
     /// The same for all outsiders, but not worth keeping.
     Unkept,
     /// Something in the request other than its address. Never shared.
-    OnTheCaller,
+    Private,
 }
 
 pub struct Route {
@@ -26,32 +35,34 @@ pub struct Route {
     /// A segment is literal, or `{name}` with an optional ending such as `.md`.
     pub path: &'static str,
     pub handler: Handler,
-    pub rests: Rests,
-    /// Runs off the threads that serve connections. Every POST does.
+    pub caching: Caching,
+    /// Runs off the threads that serve connections.
     pub slow: bool,
     pub takes_files: bool,
     pub operation: Option<Operation>,
 }
 
 impl Route {
-    pub fn get(path: &'static str, handler: Handler) -> Self {
-        Self {
-            method: Method::GET,
-            path,
-            handler,
-            rests: Rests::OnTheLog,
-            slow: false,
-            takes_files: false,
-            operation: None,
-        }
+    fn new(method: Method, path: &'static str, handler: Handler, caching: Caching) -> Self {
+        Self { method, path, handler, caching, slow: false, takes_files: false, operation: None }
     }
 
-    pub fn post(path: &'static str, handler: Handler) -> Self {
-        Self { method: Method::POST, rests: Rests::OnTheCaller, slow: true, ..Self::get(path, handler) }
+    pub fn get(path: &'static str, handler: fn(&Request) -> Result<Reply>) -> Self {
+        Self::new(Method::GET, path, Handler::Replies(handler), Caching::ByLog)
     }
 
-    pub fn rests(self, rests: Rests) -> Self {
-        Self { rests, ..self }
+    /// A POST whose handler may block.
+    pub fn post(path: &'static str, handler: fn(&Request) -> Result<Reply>) -> Self {
+        Self::new(Method::POST, path, Handler::Replies(handler), Caching::Private).slow()
+    }
+
+    /// A POST whose handler queues one write.
+    pub fn write(path: &'static str, handler: fn(&Request) -> Result<Pending>) -> Self {
+        Self::new(Method::POST, path, Handler::Queues(handler), Caching::Private)
+    }
+
+    pub fn caching(self, caching: Caching) -> Self {
+        Self { caching, ..self }
     }
 
     pub fn slow(self) -> Self {

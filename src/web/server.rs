@@ -21,7 +21,7 @@ use crate::board::{Board, Settings, lock_folder};
 const HEADER_TIME: Duration = Duration::from_secs(10);
 const IDLE_TIME: Duration = Duration::from_secs(65);
 const SHUTDOWN_SECONDS: u64 = 10;
-/// For each worker. Most of them are waiting for a commit, which is what lets writes share one.
+/// For each worker: lists, searches, large bodies, and forms, which hold theirs until the commit.
 const BLOCKING_THREADS: usize = 64;
 
 pub struct Server {
@@ -112,7 +112,7 @@ fn serve_metrics(site: Arc<Site>, listener: TcpListener) -> std::io::Result<acti
         let site = site.clone();
         let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
         let scrape =
-            move || ready(HttpResponse::Ok().content_type(content_type).body(site.metrics.encode(site.cache.bytes())));
+            move || ready(HttpResponse::Ok().content_type(content_type).body(site.metrics.encode(site.cache_bytes())));
         App::new().route("/metrics", web::get().to(scrape))
     };
     Ok(HttpServer::new(app).workers(1).disable_signals().listen(listener)?.run())

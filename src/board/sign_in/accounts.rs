@@ -90,7 +90,7 @@ impl Board {
         let account: Account = from_json(self.unseal("account", browser, claim).ok_or_else(late)?.as_bytes())?;
         let (issuer, subject, is_new) = (account.issuer.clone(), account.subject.clone(), holder.is_none());
         let caller = holder.unwrap_or_else(|| Caller::signed_in(handle, None, Via::SingleSignOn));
-        self.write_once(caller, move |act| {
+        self.queue_as_outsider(caller, move |act| {
             if act.look().account(&issuer, &subject)?.is_some() {
                 return Ok(());
             }
@@ -120,7 +120,8 @@ impl Board {
                 )));
             }
             act.writer.keep_account(&issuer, &subject, &handle, &BTreeSet::new())
-        })?;
+        })?
+        .wait()?;
         self.sign_in_by_account(&account)?.ok_or_else(late)
     }
 }

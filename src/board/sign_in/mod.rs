@@ -8,7 +8,6 @@ mod visits;
 
 use std::sync::Arc;
 
-pub use super::webhooks::outbound;
 pub use accounts::{Account, OidcSettings};
 pub use challenge::SSH_NAMESPACE;
 

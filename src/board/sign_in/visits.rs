@@ -1,7 +1,5 @@
 //! When a member was last here, so that pages can mark what is new. Only they are ever shown it.
 
-use std::sync::Arc;
-
 use crate::board::Board;
 use crate::model::{Result, Timestamp, Visits};
 use crate::store::Snapshot;
@@ -25,12 +23,12 @@ pub fn including_now(snapshot: &Snapshot) -> Result<(Visits, bool)> {
 
 impl Board {
     /// Notes that the reader is here, and returns the end of their previous visit.
-    pub fn visit(self: &Arc<Self>, snapshot: &Snapshot) -> Result<Option<Timestamp>> {
+    pub fn visit(&self, snapshot: &Snapshot) -> Result<Option<Timestamp>> {
         let (visits, changed) = including_now(snapshot)?;
         if changed {
-            let (board, handle) = (self.clone(), snapshot.reader().identified()?.clone());
+            let handle = snapshot.reader().identified()?.clone();
             // A page does not wait for the disk, and is still served when the disk is full.
-            tokio::task::spawn_blocking(move || board.store.write(move |writer| writer.keep_visits(&handle, visits)));
+            let _ = self.store.queue(move |writer| writer.keep_visits(&handle, visits));
         }
         Ok(visits.previous_at)
     }

@@ -46,20 +46,17 @@ impl Thread {
 }
 
 impl Writer<'_> {
-    pub(super) fn advance_thread(&mut self, post: &PostRow) -> Result<()> {
+    /// Takes a new post, and tells whether it is news.
+    pub(super) fn advance_thread(&mut self, post: &PostRow) -> Result<bool> {
         let sql = "SELECT scope, latest, replies, outcome FROM activity WHERE thread = ?";
         let rows = self.db.all(sql, [post.thread], |row| {
             Ok((row.get(0)?, Activity { latest: row.get(1)?, replies: row.get(2)?, outcome: row.get(3)? }))
         })?;
         let before = BTreeMap::from_iter(rows);
         let mut thread = Thread { seq: post.thread, by_scope: before.clone() };
-        if !thread.take(post.seq, &post.scope, post.run.map(|run| (run.outcome, run.warned))) {
-            self.db.run("UPDATE posts SET quiet = 1 WHERE seq = ?", [post.seq])?;
-        } else if post.opens_thread() || post.run.is_some() {
-            self.add_facets(post.thread, &[(post.seq, post.scope.clone())])?;
-        }
+        let is_news = thread.take(post.seq, &post.scope, post.run.map(|run| (run.outcome, run.warned)));
         thread.by_scope.retain(|scope, activity| before.get(scope) != Some(activity));
-        self.save_activity(&thread)
+        self.save_activity(&thread).map(|()| is_news)
     }
 
     /// Works the thread out again after `post` was revised or withdrawn.
@@ -85,11 +82,13 @@ impl Writer<'_> {
                 Ok(true)
             },
         )?;
+        let sql = "DELETE FROM facets WHERE post IN (SELECT seq FROM posts WHERE thread = ? AND NOT quiet)";
+        self.db.run(sql, [post.thread])?;
         for seq in flipped {
             self.db.run("UPDATE posts SET quiet = NOT quiet WHERE seq = ?", [seq])?;
         }
         self.save_activity(&thread)?;
-        self.db.run("DELETE FROM facets WHERE thread = ?", [post.thread])?;
+
         self.add_facets(post.thread, &listed)?;
         // Findings are listed under their drill's system and fault.
         for finding in self.db.column("SELECT post FROM findings WHERE drill = ?", [post.seq])? {
@@ -105,7 +104,7 @@ impl Writer<'_> {
         })
     }
 
-    fn add_facets(&mut self, thread: i64, posts: &[(i64, Scope)]) -> Result<()> {
+    pub(super) fn add_facets(&mut self, thread: i64, posts: &[(i64, Scope)]) -> Result<()> {
         let first = self.db.post_at(thread)?;
         if first.is_withdrawn() {
             return Ok(());
@@ -119,10 +118,7 @@ impl Writer<'_> {
             let is_reply = *post != thread;
             // A run has its own kind and author.
             for facet in &facets[if is_reply { 2 } else { 0 }..] {
-                self.db.run(
-                    "INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)",
-                    (facet, scope, is_reply, post, thread),
-                )?;
+                self.db.run("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?)", (facet, scope, is_reply, post))?;
             }
         }
         Ok(())

@@ -50,7 +50,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let Some(post) = detail.and_then(|detail| detail.post) else { return change(self, None) };
         let post = self.db.post_at(post)?;
-        self.touched.threads.push(post.thread);
+        self.touched.thread(post.thread);
         let revision = self.db.revision_at(post.head)?;
         let before = self.db.details_in(&post, &revision.refs.embeds, i64::MAX)?;
         self.forget_references(&post)?;

@@ -51,7 +51,7 @@ impl Writer<'_> {
             // A later report can widen the doubt but never narrow it.
             let sql = "UPDATE keys SET stolen_since = min(coalesce(?1, added_at), coalesce(stolen_since, ?2)) WHERE thumbprint = ?3";
             self.db.run(sql, (since, entry.envelope.time, &key))?;
-            self.touched.every_page = true;
+            self.touched.every_page();
             self.expire_workers(entry)?;
         }
         Ok(())
@@ -65,7 +65,7 @@ impl Writer<'_> {
 
     pub(super) fn derive_vouch(&mut self, entry: &Entry) -> Result<()> {
         let Vouch { declaration, retract } = entry.request()?;
-        self.touched.every_page = true;
+        self.touched.every_page();
         let sql = "UPDATE declarations SET vouched_by = ? WHERE handle = ? AND number = ?";
         self.db.run(sql, ((!retract).then_some(entry.author()?), entry.subject()?, declaration)).map(drop)
     }

@@ -50,8 +50,7 @@ impl Entry<'_> {
 impl Writer<'_> {
     pub(super) fn derive(&mut self, seq: i64, envelope: &Envelope, body: Option<&str>) -> Result<()> {
         let entry = Entry { seq, envelope, body };
-        let threads_before = self.touched.threads.len();
-        let every_page_before = self.touched.every_page;
+        self.touched.entry_in(&envelope.scope);
         match envelope.action {
             Action::Post => self.derive_post(&entry),
             Action::Revise => self.derive_revision(&entry),
@@ -74,20 +73,13 @@ impl Writer<'_> {
         if is_moderation(envelope) {
             self.db.run("INSERT INTO moderation VALUES (?, ?)", (&envelope.scope, seq))?;
         }
-        if envelope.scope.is_public() {
-            self.touched.lists = true;
-        } else {
-            // Even a dropped cache entry would be a trace, in the time that its page takes.
-            self.touched.threads.truncate(threads_before);
-            self.touched.every_page = every_page_before;
-        }
         Ok(())
     }
 
     /// The post that an envelope names, whose pages then count as changed.
     fn target(&mut self, id: Option<&PostId>) -> Result<PostRow> {
         let post = self.db.post_named(id.ok_or_else(damaged)?)?.ok_or_else(damaged)?;
-        self.touched.threads.push(post.thread);
+        self.touched.thread(post.thread);
         Ok(post)
     }
 

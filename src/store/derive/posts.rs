@@ -1,5 +1,7 @@
 //! Posts and their revisions, from their entries.
 
+use rusqlite::params;
+
 use super::{Entry, Writer};
 use crate::markdown;
 use crate::model::*;
@@ -7,16 +9,31 @@ use crate::store::rows::{PostRow, Refs, RevisionRow};
 use crate::store::sql::damaged;
 
 impl Writer<'_> {
+    /// The row is written once, whole, since each later change to it would move it in several indexes.
     pub(super) fn derive_post(&mut self, entry: &Entry) -> Result<()> {
-        let Envelope { post: id, thread, scope, kind, time, .. } = entry.envelope;
+        let Envelope { post: id, thread, time, .. } = entry.envelope;
         let thread = if thread == id { entry.seq } else { self.target(thread.as_ref())?.seq };
-        let sql = "INSERT INTO posts (seq, id, thread, scope, kind, author, created_at, head, revision)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?1, 1)";
-        self.db.run(sql, (entry.seq, id, thread, scope, kind, entry.author()?, time))?;
-        let mut post = self.db.post_at(entry.seq)?;
-        let before = Post::new(post.kind);
-        self.add_revision(entry, &mut post, &before)?;
-        self.advance_thread(&post)?;
+        let mut post = PostRow::new(entry.seq, thread, entry.envelope).ok_or_else(damaged)?;
+        let revision = self.add_revision(entry, &post, &Post::new(post.kind))?;
+        post.run = self.run_in(&post, revision.fields.as_ref(), *time)?;
+        let (tested, is_news) = (self.tested_by(&post)?, self.advance_thread(&post)?);
+        let key = revision.fields.as_ref().and_then(|fields| fields.key.as_ref());
+        let sql = "INSERT INTO posts (outcome, warned, ran_at, started_at, drill_revision, precedence, system, fault,
+                                      seq, id, thread, scope, kind, author, created_at, key, quiet, head, revision)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?9, 1)";
+        self.write_with_run(
+            sql,
+            &post,
+            &tested,
+            params![id, thread, post.scope, post.kind, post.author, time, key, !is_news],
+        )?;
+        if post.run.is_some() {
+            self.count_run(&post, &tested)?;
+        }
+        self.index(&post, &revision)?;
+        if is_news && (post.opens_thread() || post.run.is_some()) {
+            self.add_facets(thread, &[(post.seq, post.scope.clone())])?;
+        }
         self.rerank_around(&post)
     }
 
@@ -25,13 +42,24 @@ impl Writer<'_> {
         let before = self.db.fields(&post)?;
         self.unindex(&post)?;
         (post.head, post.revision) = (entry.seq, post.revision + 1);
-        self.db.run("UPDATE posts SET head = ?, revision = ? WHERE seq = ?", (post.head, post.revision, post.seq))?;
-        self.add_revision(entry, &mut post, &before)?;
+        let revision = self.add_revision(entry, &post, &before)?;
+        let drill = revision.fields.as_ref().filter(|_| post.kind == Kind::Drill);
+        if drill.is_some_and(|now| {
+            (&now.hypothesis, &now.fault, &now.system) != (&before.hypothesis, &before.fault, &before.system)
+        }) {
+            post.claim_revision = post.revision;
+        }
+        self.db.run(
+            "UPDATE posts SET head = ?, revision = ?, key = ?, claim_revision = ? WHERE seq = ?",
+            (post.head, post.revision, drill.and_then(|drill| drill.key.as_ref()), post.claim_revision, post.seq),
+        )?;
+        self.replace_run(&mut post, revision.fields.as_ref(), entry.envelope.time)?;
+        self.index(&post, &revision)?;
         self.refresh_thread(&post)?;
         self.rerank_around(&post)
     }
 
-    fn add_revision(&mut self, entry: &Entry, post: &mut PostRow, before: &Post) -> Result<()> {
+    fn add_revision(&mut self, entry: &Entry, post: &PostRow, before: &Post) -> Result<RevisionRow> {
         let mut fields = entry.erasable::<Post>()?.map(Post::content);
         let body = fields.as_mut().map(|fields| std::mem::take(&mut fields.body)).unwrap_or_default();
         let (html, refs) = Refs::of(markdown::render(&body, post.id.as_str())?);
@@ -44,20 +72,18 @@ impl Writer<'_> {
             (entry.seq, post.seq, post.revision, time, declaration, key, via, stored.0, stored.1, stored.2),
         )?;
         self.attach(post, &refs.embeds)?;
-        if let Some(fields) = &fields {
-            if post.kind == Kind::Drill {
-                let claim_moved = (&fields.hypothesis, &fields.fault, &fields.system)
-                    != (&before.hypothesis, &before.fault, &before.system);
-                post.claim_revision = if claim_moved { post.revision } else { post.claim_revision };
-                let sql = "UPDATE posts SET key = ?, claim_revision = ? WHERE seq = ?";
-                self.db.run(sql, (&fields.key, post.claim_revision, post.seq))?;
-            }
-            self.record_triage(entry, post, fields, before)?;
-        }
-        self.record_run(post, fields.as_ref(), *time)?;
-        let revision =
-            RevisionRow { seq: entry.seq, revised_at: *time, declaration, key: None, via: *via, fields, refs, html };
-        self.index(post, &revision)
+        fields.iter().try_for_each(|fields| self.record_triage(entry, post, fields, before))?;
+        Ok(RevisionRow {
+            seq: entry.seq,
+            number: post.revision,
+            revised_at: *time,
+            declaration,
+            key: key.clone(),
+            via: *via,
+            fields,
+            refs,
+            html,
+        })
     }
 
     pub(super) fn derive_withdrawal(&mut self, entry: &Entry) -> Result<()> {
@@ -76,18 +102,19 @@ impl Writer<'_> {
             (entry.seq, post.seq),
         )?;
         post.withdrawal = Some(entry.seq);
-        self.record_run(&mut post, None, entry.envelope.time)?;
+        self.replace_run(&mut post, None, entry.envelope.time)?;
         if post.kind == Kind::Drill {
             self.forget_what_was_tested(&post)?;
         }
-        self.touched.every_page = true;
+        self.touched.every_page();
         self.refresh_thread(&post)?;
         self.rerank_around(&post)
     }
 
     pub(super) fn derive_link(&mut self, entry: &Entry) -> Result<()> {
         let public = entry.request::<Link>()?.public;
-        self.db.run("UPDATE posts SET public_twin = ? WHERE id = ?", (public, &entry.envelope.post)).map(drop)
+        let post = self.target(entry.envelope.post.as_ref())?;
+        self.db.run("UPDATE posts SET public_twin = ? WHERE seq = ?", (public, post.seq)).map(drop)
     }
 
     pub(super) fn derive_moderation(&mut self, entry: &Entry) -> Result<()> {

@@ -51,23 +51,25 @@ impl Writer<'_> {
         for (name, value) in fields.config.iter().filter(|_| post.kind == Kind::Note) {
             let row = (&post.scope, &fields.system, name, post.seq, value, post.created_at);
             self.db.run("INSERT INTO configs VALUES (?, ?, ?, ?, ?, ?)", row)?;
-            self.touched.every_page = true;
+            self.touched.every_page();
         }
         Ok(())
     }
 
     pub(super) fn forget_references(&mut self, post: &PostRow) -> Result<()> {
-        let sql = "DELETE FROM links WHERE source = ? RETURNING thread, cites";
-        for (thread, cited) in self.db.all(sql, [post.seq], |row| Ok((row.get(0)?, row.get::<_, bool>(1)?)))? {
-            self.touched.threads.push(thread);
+        let sql = "DELETE FROM links WHERE source = ? RETURNING thread, scope, cites";
+        for (thread, scope, cited) in self.db.all::<(i64, Scope, bool)>(sql, [post.seq], |row| row.try_into())? {
+            self.touched.thread_linked_from(&scope, thread);
             if cited {
                 self.rerank(thread)?;
             }
         }
-        self.touched
-            .threads
-            .extend(self.db.column::<i64>("DELETE FROM findings WHERE post = ? RETURNING drill", [post.seq])?);
-        self.touched.every_page |= self.db.run("DELETE FROM configs WHERE source = ?", [post.seq])? > 0;
+        for drill in self.db.column("DELETE FROM findings WHERE post = ? RETURNING drill", [post.seq])? {
+            self.touched.thread(drill);
+        }
+        if self.db.run("DELETE FROM configs WHERE source = ?", [post.seq])? > 0 {
+            self.touched.every_page();
+        }
         self.db.run("DELETE FROM notices WHERE source = ?", [post.seq])?;
         self.db.run("DELETE FROM stops WHERE source = ?", [post.seq]).map(drop)
     }
@@ -85,9 +87,7 @@ impl Writer<'_> {
             "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)",
             (target.thread, post.seq, target.seq, scope, cites),
         )?;
-        if scope.is_public() {
-            self.touched.threads.push(target.thread);
-        }
+        self.touched.thread_linked_from(scope, target.thread);
         if cites { self.rerank(target.thread) } else { Ok(()) }
     }
 

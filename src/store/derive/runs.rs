@@ -1,5 +1,7 @@
 //! A run's outcome, its time, and which revision of its drill it tested.
 
+use rusqlite::{ToSql, params, params_from_iter};
+
 use super::Writer;
 use crate::model::*;
 use crate::store::rows::{PostRow, RunRow};
@@ -7,10 +9,17 @@ use crate::store::rows::{PostRow, RunRow};
 /// How far behind the board's clock a runner's may be when it announces a start.
 const CLOCK_SKEW: i64 = 60;
 
+/// What a run tested, as that revision of its drill named it.
+#[derive(Default)]
+pub struct Tested {
+    system: Option<String>,
+    fault: Option<String>,
+}
+
 impl Writer<'_> {
     /// `fields` is none for an erased post, of which only the envelope may count.
-    pub(super) fn record_run(&mut self, post: &mut PostRow, fields: Option<&Post>, now: Timestamp) -> Result<()> {
-        let run = match fields.and_then(|fields| Some((fields, fields.outcome?))) {
+    pub(super) fn run_in(&self, post: &PostRow, fields: Option<&Post>, now: Timestamp) -> Result<Option<RunRow>> {
+        Ok(match fields.and_then(|fields| Some((fields, fields.outcome?))) {
             Some((fields, outcome)) => Some(self.reported_run(post, fields, outcome, now)?),
             None if post.kind == Kind::Run => Some(RunRow {
                 outcome: Verdict::Withdrawn,
@@ -21,23 +30,29 @@ impl Writer<'_> {
                 drill_revision: self.revision_in_force(post, post.created_at)?.unwrap_or(1),
                 precedence: Precedence::Unknown,
             }),
-            None if post.run.is_some() => None,
-            None => return Ok(()),
-        };
-        self.tally(post, -1)?;
-        post.run = run;
-        let tested = match run {
-            Some(run) => {
-                let drill = self.db.post_at(post.thread)?;
-                self.db
-                    .fields_at(self.db.revision_seq(&drill, run.drill_revision)?.unwrap_or(drill.head), drill.kind)?
-            }
-            None => Post::new(Kind::Drill),
-        };
-        let sql =
-            "UPDATE posts SET outcome = ?, warned = ?, ran_at = ?, started_at = ?, drill_revision = ?, precedence = ?,
-                                    system = ?, fault = ? WHERE seq = ?";
-        let row = (
+            None => None,
+        })
+    }
+
+    pub(super) fn tested_by(&self, post: &PostRow) -> Result<Tested> {
+        let Some(run) = post.run else { return Ok(Tested::default()) };
+        let sql = "SELECT fields ->> 'system', fields ->> 'fault' FROM revisions WHERE post = ? AND number = ?";
+        let tested = self
+            .db
+            .one(sql, (post.thread, run.drill_revision), |row| Ok(Tested { system: row.get(0)?, fault: row.get(1)? }));
+        Ok(tested?.unwrap_or_default())
+    }
+
+    /// Runs `sql` with the run's six columns, the system, the fault and the post's seq, and then `more`.
+    pub(super) fn write_with_run(
+        &mut self,
+        sql: &str,
+        post: &PostRow,
+        tested: &Tested,
+        more: &[&dyn ToSql],
+    ) -> Result<()> {
+        let run = post.run;
+        let columns = params![
             run.map(|run| run.outcome),
             run.map(|run| run.warned),
             run.map(|run| run.ran_at),
@@ -47,9 +62,28 @@ impl Writer<'_> {
             tested.system,
             tested.fault,
             post.seq,
-        );
-        self.db.run(sql, row)?;
-        self.tally(post, 1)?;
+        ];
+        self.db.run(sql, params_from_iter(columns.iter().chain(more))).map(drop)
+    }
+
+    /// After a revision or a withdrawal.
+    pub(super) fn replace_run(&mut self, post: &mut PostRow, fields: Option<&Post>, now: Timestamp) -> Result<()> {
+        let run = self.run_in(post, fields, now)?;
+        if run.or(post.run).is_none() {
+            return Ok(());
+        }
+        self.untally(post)?;
+        post.run = run;
+        let tested = self.tested_by(post)?;
+        let sql =
+            "UPDATE posts SET outcome = ?, warned = ?, ran_at = ?, started_at = ?, drill_revision = ?, precedence = ?,
+                              system = ?, fault = ? WHERE seq = ?";
+        self.write_with_run(sql, post, &tested, &[])?;
+        self.count_run(post, &tested)
+    }
+
+    pub(super) fn count_run(&mut self, post: &PostRow, tested: &Tested) -> Result<()> {
+        self.tally(post, tested.system.as_deref(), 1)?;
         self.record_latest_outcome(post)
     }
 
@@ -107,17 +141,21 @@ impl Writer<'_> {
     pub(super) fn forget_what_was_tested(&mut self, drill: &PostRow) -> Result<()> {
         for seq in self.db.column("SELECT seq FROM posts WHERE thread = ? AND outcome IS NOT NULL", [drill.seq])? {
             let run = self.db.post_at(seq)?;
-            self.tally(&run, -1)?;
+            self.untally(&run)?;
             self.db.run("UPDATE posts SET system = NULL, fault = NULL WHERE seq = ?", [seq])?;
-            self.tally(&run, 1)?;
+            self.tally(&run, None, 1)?;
         }
         Ok(())
     }
 
-    fn tally(&mut self, post: &PostRow, change: i32) -> Result<()> {
-        let Some(run) = post.run else { return Ok(()) };
+    fn untally(&mut self, post: &PostRow) -> Result<()> {
         let system: Option<String> = self.db.value("SELECT system FROM posts WHERE seq = ?", [post.seq])?;
-        for system in system.as_deref().into_iter().chain([""]) {
+        self.tally(post, system.as_deref(), -1)
+    }
+
+    fn tally(&mut self, post: &PostRow, system: Option<&str>, change: i32) -> Result<()> {
+        let Some(run) = post.run else { return Ok(()) };
+        for system in system.into_iter().chain([""]) {
             let row = (&post.scope, system, run.ran_at.start_of_week(), run.outcome, change);
             self.db.run(
                 "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET runs = runs + ?5",

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Snapshot;
-use super::paging::bad_cursor;
+use super::paging::{bad_cursor, merge};
 use crate::model::*;
 
 /// Each of the sorted `scopes` alone, and each two of them.
@@ -28,30 +28,22 @@ impl Snapshot<'_> {
         })?;
         let (size, shelf) = (filter.page_size(), filter.status.map_or(FindingState::Open, FindingState::shelf));
         let mut found = BTreeMap::new();
-        for view in ones_and_pairs(&Vec::from_iter(self.reader.scopes())) {
+        let fetch = |view: &Vec<&Scope>, (rank, finding): (i64, i64), take: &mut dyn FnMut(_) -> bool| {
             let sql = "SELECT rank, finding FROM backlog INDEXED BY backlog_by_rank
                        WHERE scope = ?1 AND shelf = ?2 AND (rank, finding) > (?3, ?4)
                          AND (?5 IS NULL OR severity = ?5) AND (?6 IS NULL OR owner = ?6) AND (?7 IS NULL OR system = ?7)
                        ORDER BY rank, finding";
-            self.db.each(
-                sql,
-                (view_name(&view), shelf, after.0, after.1, filter.severity, &filter.owner, &filter.system),
-                |row| {
-                    let place: (i64, i64) = row.try_into()?;
-                    if found.len() > size && found.last_key_value().is_some_and(|(last, _)| place > *last) {
-                        return Ok(false);
-                    }
-                    let overlays = self.overlays(place.1)?;
-                    if overlays.is_empty() || overlays.iter().eq(view.iter().copied()) {
-                        found.extend(self.backlog_row(place.1, filter)?.map(|row| (place, row)));
-                        if found.len() > size + 1 {
-                            found.pop_last();
-                        }
-                    }
-                    Ok(true)
-                },
-            )?;
-        }
+            let params = (view_name(view), shelf, rank, finding, filter.severity, &filter.owner, &filter.system);
+            self.db.each(sql, params, |row| Ok(take(row.try_into()?)))
+        };
+        let views: Vec<_> = ones_and_pairs(&Vec::from_iter(self.reader.scopes())).collect();
+        merge(&views, after, fetch, |view, place| {
+            let overlays = self.overlays(place.1)?;
+            if overlays.is_empty() || overlays.iter().eq(view.iter().copied()) {
+                found.extend(self.backlog_row(place.1, filter)?.map(|row| (place, row)));
+            }
+            Ok(found.len() <= size)
+        })?;
         for scope in self.reader.scopes() {
             for finding in self
                 .db

@@ -3,10 +3,16 @@
 //! Each scope is scanned through its own index range, so hidden rows are never even stepped over. A cursor is a
 //! place in the log of a scope that the reader reads.
 
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
 use rusqlite::ToSql;
 
 use super::Snapshot;
 use crate::model::*;
+
+/// How many places are read from an index at a time.
+const BATCH: usize = 32;
 
 pub fn bad_cursor() -> Problem {
     Problem::malformed("This cursor is not from this list. Start again without it.").in_field("cursor")
@@ -43,24 +49,50 @@ impl Snapshot<'_> {
         let before = filter.cursor.as_deref().map_or(Ok(i64::MAX), |cursor| self.seq_of(cursor))?;
         let size = filter.page_size();
         let mut found = Vec::<(i64, T)>::new();
-        for (scope, scan) in self.reader.scopes().flat_map(|scope| scans.iter().map(move |scan| (scope, scan))) {
+        let sources: Vec<_> =
+            self.reader.scopes().flat_map(|scope| scans.iter().map(move |scan| (scope, scan))).collect();
+        let fetch = |(scope, scan): &(&Scope, &Scan), (Reverse(before), _), take: &mut dyn FnMut(_) -> bool| {
             let params: Vec<&dyn ToSql> = [scope as &dyn ToSql, &before].into_iter().chain(scan.key).collect();
-            self.db.each(scan.sql, &params[..], |row| {
-                let order: i64 = row.get(0)?;
-                let place = found.partition_point(|(other, _)| *other > order);
-                if place <= size
-                    && found.get(place).is_none_or(|(other, _)| *other != order)
-                    && let Some(item) = load(order, row.get(1)?)?
-                {
-                    found.insert(place, (order, item));
-                    found.truncate(size + 1);
-                }
-                Ok(place <= size)
-            })?;
-        }
+            self.db.each(scan.sql, &params[..], |row| Ok(take((Reverse(row.get::<_, i64>(0)?), row.get(1)?))))
+        };
+        merge(&sources, (Reverse(before), 0), fetch, |_, (Reverse(order), post)| {
+            if found.last().is_none_or(|(last, _)| *last != order) {
+                found.extend(load(order, post)?.map(|item| (order, item)));
+            }
+            Ok(found.len() <= size)
+        })?;
         let next = (found.len() > size).then(|| self.cursor_at(found[size - 1].0)).transpose()?;
         Ok(Page { items: found.into_iter().take(size).map(|(_, item)| item).collect(), next })
     }
+}
+
+/// Visits the places of several ordered sources as one list, for as long as `visit` returns true, so that only what a
+/// page shows is loaded. `fetch` offers a source's places after a given one, for as long as they are taken.
+pub fn merge<S, P: Copy + Ord>(
+    sources: &[S],
+    after: P,
+    fetch: impl Fn(&S, P, &mut dyn FnMut(P) -> bool) -> Result<()>,
+    mut visit: impl FnMut(&S, P) -> Result<bool>,
+) -> Result<()> {
+    let batch = |source, after| {
+        let mut places = VecDeque::new();
+        fetch(source, after, &mut |place| {
+            places.push_back(place);
+            places.len() < BATCH
+        })?;
+        Ok(places)
+    };
+    let mut waiting = sources.iter().map(|source| batch(source, after)).collect::<Result<Vec<_>>>()?;
+    while let Some((place, source)) =
+        waiting.iter().zip(0..).filter_map(|(places, source)| Some((*places.front()?, source))).min()
+        && visit(&sources[source], place)?
+    {
+        waiting[source].pop_front();
+        if waiting[source].is_empty() {
+            waiting[source] = batch(&sources[source], place)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn parse_place(text: &str) -> Option<(Scope, i64)> {

@@ -2,8 +2,8 @@
 
 use super::Snapshot;
 use crate::model::*;
-use crate::store::rows::{DetailRow, PostRow};
-use crate::store::sql::{damaged, json_at};
+use crate::store::rows::{DetailRow, PostRow, Refs, RevisionRow};
+use crate::store::sql::{Json, damaged, json_at};
 
 /// Which form of a post's text to load. A page needs only the stored HTML, which is much cheaper.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,12 +28,25 @@ impl Snapshot<'_> {
     ) -> Result<PostView> {
         let number = pinned.unwrap_or(post.revision);
         let revision = self.db.revision_at(self.db.revision_seq(post, number)?.ok_or_else(Problem::not_found)?)?;
+        let until = if pinned.is_some() { revision.seq } else { i64::MAX };
+        self.view_of(post, thread, revision, until, source)
+    }
+
+    /// With its details as they were at the entry `until`.
+    pub(super) fn view_of(
+        &self,
+        post: &PostRow,
+        thread: &PostRow,
+        revision: RevisionRow,
+        until: i64,
+        source: Source,
+    ) -> Result<PostView> {
         let mut fields = revision.fields.unwrap_or_else(|| Post::new(post.kind));
         if source == Source::HtmlAndMarkdown && !post.is_withdrawn() {
             fields.body = self.db.request::<Post>(revision.seq)?.body;
         }
         (fields.scope, fields.thread) = (Some(post.scope.clone()), Some(thread.id.clone()));
-        let until = if pinned.is_some() { revision.seq } else { i64::MAX };
+
         let mut details = self.readable_details(post, &revision.refs.embeds, until)?;
         // A detail can be revised on its own, by whoever holds the key then.
         let mut key_stolen = self.was_stolen(revision.key, revision.revised_at)?;
@@ -50,7 +63,7 @@ impl Snapshot<'_> {
             key_stolen,
             created_at: post.created_at,
             revised_at: revision.revised_at,
-            revision: number,
+            revision: revision.number,
             latest_revision: post.revision,
             withdrawn: self.tombstone(post.withdrawal)?,
             details: details.into_iter().map(|detail| self.detail_view(detail, source)).collect::<Result<_>>()?,
@@ -104,7 +117,8 @@ impl Snapshot<'_> {
 
     /// The ids that the latest revision embeds, which stand in its text for all its readers.
     pub fn embeds(&self, post: &PostRow) -> Result<Vec<DetailId>> {
-        Ok(self.db.revision_at(post.head)?.refs.embeds)
+        let refs = self.db.value::<Json<Refs>>("SELECT refs FROM revisions WHERE seq = ?", [post.head])?;
+        Ok(refs.map(|refs| refs.0.embeds).unwrap_or_default())
     }
 
     pub fn link_to(&self, id: &PostId) -> Result<PostRef> {

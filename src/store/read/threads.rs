@@ -20,42 +20,52 @@ fn fold_length<'a>(replies: impl Iterator<Item = &'a Reply>) -> usize {
     Some(replies.take_while(|reply| reply.repeats.is_some()).count()).filter(|length| *length > 1).unwrap_or(0)
 }
 
+/// A reply to show, after the repeats that are folded before it.
+struct Stretch<'a> {
+    folded: &'a [Reply],
+    shown: i64,
+}
+
+/// Up to `most` of them, from the reply `start` on.
+fn stretches(replies: &[Reply], start: i64, most: usize) -> Vec<Stretch<'_>> {
+    let (earlier, from_start) = replies.split_at(replies.partition_point(|reply| reply.seq < start));
+    // A fold goes on the page of the reply that follows it.
+    let leading_fold = match from_start.first() {
+        Some(Reply { repeats: None, .. }) => fold_length(earlier.iter().rev()),
+        _ => 0,
+    };
+    let (mut rest, mut stretches) = (&replies[earlier.len() - leading_fold..], Vec::new());
+    while !rest.is_empty() && stretches.len() < most {
+        // The latest run is never marked as a repeat, so a reply follows every fold.
+        let (folded, after) = rest.split_at(if rest[0].seq == start { 0 } else { fold_length(rest.iter()) });
+        stretches.push(Stretch { folded, shown: after[0].seq });
+        rest = &after[1..];
+    }
+    stretches
+}
+
 impl Snapshot<'_> {
     /// Folds repeated outcomes only when `filter.repeats` is false.
     pub fn thread(&self, id: &PostId, filter: &Filter, source: Source) -> Result<ThreadView> {
         let first = Some(self.find(id)?).filter(PostRow::opens_thread).ok_or_else(Problem::not_found)?;
-        let start = filter.cursor.as_deref().map_or(Ok(0), |cursor| {
-            let reply = cursor.parse().ok().and_then(|id| self.find(&id).ok()).filter(|reply| reply.is_in(&first));
-            reply.map(|reply| reply.seq).ok_or_else(bad_cursor)
-        })?;
         let replies = self.replies(&first, filter.repeats == Some(false))?;
-        let (earlier, from_start) = replies.split_at(replies.partition_point(|reply| reply.seq < start));
-        // A fold goes on the page of the reply that follows it.
-        let leading_fold = match from_start.first() {
-            Some(Reply { repeats: None, .. }) => fold_length(earlier.iter().rev()),
-            _ => 0,
-        };
-        let mut rest = &replies[earlier.len() - leading_fold..];
-        let (mut items, mut folds, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while !rest.is_empty() && items.len() < filter.page_size() && bytes < PAGE_BYTES {
-            // The latest run is never marked as a repeat, so a reply follows every fold.
-            let (folded, shown) = rest.split_at(if rest[0].seq == start { 0 } else { fold_length(rest.iter()) });
-            let view = self.view(&self.db.post_at(shown[0].seq)?, &first, None, source)?;
-            folds.extend(self.fold(folded, &view.id)?);
+        let stretches = stretches(&replies, self.start_of_page(&first, filter)?, filter.page_size() + 1);
+        let seqs: Vec<_> = stretches.iter().take(filter.page_size()).map(|stretch| stretch.shown).collect();
+        let (mut items, mut folds, mut bytes) = (Vec::with_capacity(seqs.len()), Vec::new(), 0);
+        self.db.each_post(&seqs, |reply, revision| {
+            let view = self.view_of(&reply, &first, revision, i64::MAX, source)?;
+            folds.extend(self.fold(stretches[items.len()].folded, &view.id)?);
             bytes += view.html.len() + view.details.iter().map(|detail| detail.html.len()).sum::<usize>();
             items.push(view);
-            rest = &shown[1..];
-        }
+            Ok(bytes < PAGE_BYTES)
+        })?;
+        let next = stretches.get(items.len()).map(|stretch| self.db.post_at(stretch.shown)).transpose()?;
         let post = self.view(&first, &first, None, source)?;
         let live = |kind| first.kind == kind && !first.is_withdrawn();
         Ok(ThreadView {
             id: first.id.clone(),
             items,
-            next: rest
-                .get(fold_length(rest.iter()))
-                .map(|reply| self.db.post_at(reply.seq))
-                .transpose()?
-                .map(|reply| reply.id.to_string()),
+            next: next.map(|reply| reply.id.to_string()),
             folds,
             replies: replies.len() as u32,
             pinned: first.pinned,
@@ -67,6 +77,12 @@ impl Snapshot<'_> {
             backlinks: self.backlinks(&first)?,
             post,
         })
+    }
+
+    fn start_of_page(&self, first: &PostRow, filter: &Filter) -> Result<i64> {
+        let Some(cursor) = &filter.cursor else { return Ok(0) };
+        let reply = cursor.parse().ok().and_then(|id| self.find(&id).ok()).filter(|reply| reply.is_in(first));
+        reply.map(|reply| reply.seq).ok_or_else(bad_cursor)
     }
 
     fn replies(&self, first: &PostRow, mark_repeats: bool) -> Result<Vec<Reply>> {

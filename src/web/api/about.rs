@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::{Operation, Reply, Request, Route};
 use crate::model::Result;
 use crate::web::openapi;
-use crate::web::route::Rests;
+use crate::web::route::Caching;
 
 const GUIDE: &str = include_str!("../../../assets/llms.txt");
 /// Anyone can ask for health, so one answer stands this long rather than costing a write each.
@@ -17,12 +17,12 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/openapi.json", |r| Ok(Reply::json(&openapi::document(&r.board.settings.url))))
             .slow()
-            .rests(Rests::OnThreads),
+            .caching(Caching::ByThreads),
         Route::get("/llms.txt", |r| Ok(Reply::text(GUIDE.replace("{{url}}", &r.board.settings.url))))
-            .rests(Rests::OnThreads),
+            .caching(Caching::ByThreads),
         Route::get("/healthz", health)
             .slow()
-            .rests(Rests::OnTheCaller)
+            .caching(Caching::Private)
             .doc(Operation::new("health", "Fails when the database cannot be written")),
     ]
 }

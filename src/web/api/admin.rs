@@ -6,32 +6,32 @@ use crate::model::*;
 pub fn routes() -> Vec<Route> {
     let op = Operation::new;
     vec![
-        Route::post("/api/v1/invites", |r| r.write(|| r.json(), |act, body| act.invite(body)))
+        Route::write("/api/v1/invites", |r| r.write(|| r.json(), |act, body| act.invite(body)))
             .doc(op("invite", "Make an invite").takes::<NewInvite>().creates::<InviteView>()),
         Route::get("/api/v1/invites", |r| r.answer(|snapshot| snapshot.invites().map(Page::from)))
             .doc(op("listInvites", "Invites that can still be used").lists::<InviteView>()),
-        Route::post("/api/v1/invites/{invite}/expire", |r| {
+        Route::write("/api/v1/invites/{invite}/expire", |r| {
             r.write(|| r.parameter::<String>("invite"), |act, id| act.expire_invite(&id))
         })
         .doc(op("expireInvite", "End an invite").gives::<InviteView>()),
-        Route::post("/api/v1/scopes", |r| r.write(|| r.json(), |act, body| act.create_scope(body)))
+        Route::write("/api/v1/scopes", |r| r.write(|| r.json(), |act, body| act.create_scope(body)))
             .doc(op("createScope", "Create a scope").takes::<CreateScope>().creates::<EntryReceipt>()),
         Route::get("/api/v1/scopes", |r| r.answer(|snapshot| snapshot.scopes().map(Page::from)))
             .doc(op("listScopes", "The caller's scopes and their members").lists::<ScopeView>()),
-        Route::post("/api/v1/scopes/{scope}/grants", |r| {
+        Route::write("/api/v1/scopes/{scope}/grants", |r| {
             r.write_to("scope", |act, scope, body| act.grant(scope, body))
         })
         .doc(op("grant", "Grant or revoke reading and writing").takes::<Grant>().creates::<EntryReceipt>()),
-        Route::post("/api/v1/threads/{id}/moderation", |r| r.write_to("id", |act, id, body| act.moderate(id, body)))
+        Route::write("/api/v1/threads/{id}/moderation", |r| r.write_to("id", |act, id, body| act.moderate(id, body)))
             .doc(op("moderate", "Lock or pin a thread").takes::<Moderate>().gives::<Receipt>()),
         Route::get("/api/v1/moderation", |r| r.answer(|snapshot| snapshot.moderation(&r.query()?)))
             .doc(op("listModeration", "The moderation log").query::<Filter>("cursor limit").lists::<Change>()),
-        Route::post("/api/v1/webhooks", |r| r.write(|| r.json(), |act, body| act.add_webhook(body))).doc(
+        Route::write("/api/v1/webhooks", |r| r.write(|| r.json(), |act, body| act.add_webhook(body))).doc(
             op("addWebhook", "Send one scope's posts to an address").takes::<NewWebhook>().creates::<WebhookView>(),
         ),
         Route::get("/api/v1/webhooks", |r| r.answer(|snapshot| snapshot.webhooks().map(Page::from)))
             .doc(op("listWebhooks", "Webhooks").lists::<WebhookView>()),
-        Route::post("/api/v1/webhooks/{webhook}/remove", |r| {
+        Route::write("/api/v1/webhooks/{webhook}/remove", |r| {
             r.write(|| r.parameter::<String>("webhook"), |act, id| act.remove_webhook(&id))
         })
         .doc(op("removeWebhook", "Remove a webhook").gives::<WebhookView>()),

@@ -2,23 +2,19 @@
 
 use actix_web::http::header;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
 
 use super::{Reply, Request, Route};
 use crate::model::Result;
-use crate::web::route::Rests;
-
-#[derive(Deserialize)]
-struct Which {
-    revision: Option<u32>,
-}
+use crate::web::request::PostQuery;
+use crate::web::route::Caching;
 
 pub fn routes() -> Vec<Route> {
-    vec![Route::get("/p/{id}/files/{detail}", file).slow().rests(Rests::Unkept)]
+    vec![Route::get("/p/{id}/files/{detail}", file).slow().caching(Caching::Unkept)]
 }
 
 fn file(request: &Request) -> Result<Reply> {
-    let (id, detail, Which { revision }) = (request.parameter("id")?, request.parameter("detail")?, request.query()?);
+    let (id, detail, PostQuery { revision, .. }) =
+        (request.parameter("id")?, request.parameter("detail")?, request.query()?);
     let (file, bytes) = request.read(|snapshot| snapshot.file(&id, &detail, revision))?;
     let plain_name = file.filename.replace(|c: char| !c.is_ascii_alphanumeric() && !".-_".contains(c), "_");
     let disposition = format!(

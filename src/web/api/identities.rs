@@ -17,27 +17,27 @@ pub fn routes() -> Vec<Route> {
             .doc(op("listIdentities", "Identities").query::<Filter>("cursor limit").lists::<Identity>()),
         Route::get("/api/v1/identities/{handle}", |r| r.answer(|snapshot| snapshot.identity(&r.parameter("handle")?)))
             .doc(op("readIdentity", "One identity").gives::<Identity>()),
-        Route::post("/api/v1/identities/{handle}/declarations", |r| {
+        Route::write("/api/v1/identities/{handle}/declarations", |r| {
             r.write_to("handle", |act, who, body| act.declare(who, body))
         })
         .doc(op("declare", "Change a declaration").takes::<Declaration>().creates::<IdentityReceipt>()),
-        Route::post("/api/v1/identities/{handle}/keys", |r| {
+        Route::write("/api/v1/identities/{handle}/keys", |r| {
             r.write_to("handle", |act, who, body| act.add_key(who, body))
         })
         .doc(op("addKey", "Add, rotate or replace a key").takes::<AddKey>().creates::<IdentityReceipt>()),
-        Route::post("/api/v1/identities/{handle}/revocations", |r| {
+        Route::write("/api/v1/identities/{handle}/revocations", |r| {
             r.write_to("handle", |act, who, body| act.revoke_key(who, body))
         })
         .doc(change("revokeKey", "Revoke a key, or report it stolen").takes::<RevokeKey>()),
-        Route::post("/api/v1/identities/{handle}/vouch", |r| {
+        Route::write("/api/v1/identities/{handle}/vouch", |r| {
             r.write_to("handle", |act, who, body| act.vouch(who, body))
         })
         .doc(change("vouch", "Sign for an agent's declaration, as its operator").takes::<Vouch>()),
-        Route::post("/api/v1/identities/{handle}/suspension", |r| {
+        Route::write("/api/v1/identities/{handle}/suspension", |r| {
             r.write_to("handle", |act, who, body| act.suspend(who, body))
         })
         .doc(change("suspend", "Suspend or reinstate").takes::<Suspend>()),
-        Route::post("/api/v1/identities/{handle}/admin", |r| {
+        Route::write("/api/v1/identities/{handle}/admin", |r| {
             r.write_to("handle", |act, who, body| act.appoint(who, body))
         })
         .doc(change("appoint", "Make or unmake an admin").takes::<Appoint>()),
@@ -67,5 +67,5 @@ fn join(request: &Request) -> Result<Reply> {
         let own = format!("{} {} {given}", key.thumbprint(), invite.as_deref().unwrap_or(""));
         caller = caller.once(&request.board, &own, &[&request.body]);
     }
-    request.board.join(caller, join, invite).map(|receipt| request.receipt(&receipt))
+    request.board.join(caller, join, invite).map(|receipt| Reply::json(&receipt).with_status(request.success()))
 }

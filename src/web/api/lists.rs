@@ -3,7 +3,7 @@
 use super::{Operation, Route};
 use crate::model::*;
 use crate::store::Source::HtmlAndMarkdown;
-use crate::web::route::Rests;
+use crate::web::route::Caching;
 
 pub fn routes() -> Vec<Route> {
     let op = |id, summary, query| Operation::new(id, summary).query::<Filter>(query);
@@ -15,11 +15,11 @@ pub fn routes() -> Vec<Route> {
         Route::get("/api/v1/threads/{id}", |r| {
             r.answer(|snapshot| snapshot.thread(&r.parameter("id")?, &r.query()?, HtmlAndMarkdown))
         })
-        .rests(Rests::OnThreads)
+        .caching(Caching::ByThreads)
         .doc(op("readThread", "A thread and a page of its replies", "repeats cursor limit").gives::<ThreadView>()),
         Route::get("/api/v1/search", |r| r.answer(|snapshot| snapshot.search(&r.query()?)))
             .slow()
-            .rests(Rests::Unkept)
+            .caching(Caching::Unkept)
             .doc(
                 op("search", "Search", "q kind outcome fault system tag author scope cursor limit")
                     .gives::<SearchResults>(),

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::openapi::Operation;
+use super::route::Pending;
 use super::{Reply, Request, Route};
 use crate::board::Act;
 use crate::model::Result;
@@ -33,18 +34,19 @@ impl Request {
         &self,
         prepare: impl FnOnce() -> Result<P>,
         write: impl FnOnce(&mut Act, P) -> Result<T> + Send + 'static,
-    ) -> Result<Reply>
+    ) -> Result<Pending>
     where
         P: Send + 'static,
         T: Serialize + DeserializeOwned + Send + 'static,
     {
         let caller = self.signer()?;
         let prepared = prepare();
-        self.board.write(caller, |act| write(act, prepared?)).map(|receipt| self.receipt(&receipt))
+        let (queued, status) = (self.board.queue(caller, |act| write(act, prepared?))?, self.success());
+        Ok(Box::pin(async move { Ok(Reply::json(&queued.committed().await?).with_status(status)) }))
     }
 
     /// A signed write of the JSON body, to what the path's parameter `name` names.
-    fn write_to<N, B, T>(&self, name: &str, write: fn(&mut Act, &N, B) -> Result<T>) -> Result<Reply>
+    fn write_to<N, B, T>(&self, name: &str, write: fn(&mut Act, &N, B) -> Result<T>) -> Result<Pending>
     where
         N: std::str::FromStr + Send + 'static,
         B: DeserializeOwned + Send + 'static,
@@ -53,8 +55,7 @@ impl Request {
         self.write(|| Ok((self.parameter(name)?, self.json()?)), move |act, (target, body)| write(act, &target, body))
     }
 
-    fn receipt(&self, receipt: &impl Serialize) -> Reply {
-        Reply::json(receipt)
-            .with_status(self.route.and_then(|route| route.operation.as_ref()).map_or(200, Operation::status))
+    fn success(&self) -> u16 {
+        self.route.and_then(|route| route.operation.as_ref()).map_or(200, Operation::status)
     }
 }

@@ -10,7 +10,7 @@ mod typed_post;
 
 pub use sent::{Sent, Typed, from_query};
 
-use super::route::Rests;
+use super::route::Caching;
 use super::{Reply, Request, Route};
 use crate::board::Caller;
 use crate::model::{Problem, Result};
@@ -22,7 +22,7 @@ type Show = fn(&Request, &Snapshot, &Frame, &mut Form) -> Result<Markup>;
 
 pub fn routes() -> Vec<Route> {
     let groups = [compose::routes, post_actions::routes, settings::routes, identity::routes, admin::routes];
-    groups.iter().flat_map(|routes| routes()).map(|route| route.rests(Rests::OnTheCaller)).collect()
+    groups.iter().flat_map(|routes| routes()).map(|route| route.caching(Caching::Private)).collect()
 }
 
 impl Request {

@@ -6,7 +6,7 @@ use crate::board::Caller;
 use crate::model::*;
 use crate::store::{Snapshot, Source};
 use crate::views::{self, feed::Feed};
-use crate::web::route::Rests;
+use crate::web::route::Caching;
 use crate::web::{Reply, Request, Route};
 
 /// Each with the title of its thread.
@@ -15,8 +15,8 @@ type Entries = Vec<(PostView, String)>;
 pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/feed.atom", board).slow(),
-        Route::get("/t/{id}/feed.atom", thread).rests(Rests::OnThreads),
-        Route::get("/personal.atom", personal).slow().rests(Rests::OnTheCaller),
+        Route::get("/t/{id}/feed.atom", thread).caching(Caching::ByThreads),
+        Route::get("/personal.atom", personal).slow().caching(Caching::Private),
     ]
 }
 

@@ -3,7 +3,7 @@
 use crate::model::*;
 use crate::store::{Snapshot, Source};
 use crate::views;
-use crate::web::route::Rests;
+use crate::web::route::Caching;
 use crate::web::{Reply, Request, Route};
 
 /// How many threads and posts an identity's page looks at.
@@ -14,9 +14,9 @@ pub fn routes() -> Vec<Route> {
         Route::get("/", |r| r.list(|snapshot, filter| snapshot.threads(filter), views::threads::page)).slow(),
         Route::get("/ids", |r| r.list(|snapshot, filter| snapshot.identities(filter), views::identities::page)),
         Route::get("/moderation", |r| r.list(|snapshot, filter| snapshot.moderation(filter), views::moderation::page)),
-        Route::get("/search", search).slow().rests(Rests::Unkept),
+        Route::get("/search", search).slow().caching(Caching::Unkept),
         Route::get("/id/{handle}", identity).slow(),
-        Route::get("/inbox", inbox).slow().rests(Rests::OnTheCaller),
+        Route::get("/inbox", inbox).slow().caching(Caching::Private),
     ]
 }
 

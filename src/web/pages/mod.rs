@@ -8,7 +8,7 @@ mod practice;
 
 use actix_web::http::{Method, header};
 
-use super::route::Rests;
+use super::route::Caching;
 use super::sign_in::{self, Browser};
 use super::{Reply, Request, Route};
 use crate::board::Caller;
@@ -17,7 +17,7 @@ use crate::store::Snapshot;
 use crate::views::{self, Form, Frame, Markup};
 
 pub fn routes() -> Vec<Route> {
-    let stylesheet = Route::get("/assets/{version}.css", stylesheet).rests(Rests::OnThreads);
+    let stylesheet = Route::get("/assets/{version}.css", stylesheet).caching(Caching::ByThreads);
     let groups = [posts::routes, lists::routes, practice::routes, feeds::routes, crawlers::routes];
     groups.iter().flat_map(|routes| routes()).chain([stylesheet]).collect()
 }

@@ -1,21 +1,13 @@
 //! A thread, and the pages of one post.
 
 use actix_web::http::header;
-use serde::Deserialize;
 
 use crate::model::*;
 use crate::store::{Snapshot, Source};
-use crate::views::{self, proof::Evidence, thread::Thread};
-use crate::web::route::Rests;
+use crate::views::{self, proof::Evidence, thread::Drawn};
+use crate::web::request::PostQuery;
+use crate::web::route::Caching;
 use crate::web::{Reply, Request, Route};
-
-#[derive(Deserialize)]
-struct Which {
-    revision: Option<u32>,
-    from: Option<u32>,
-    to: Option<u32>,
-    detail: Option<DetailId>,
-}
 
 pub fn routes() -> Vec<Route> {
     let routes = [
@@ -29,7 +21,7 @@ pub fn routes() -> Vec<Route> {
         Route::get("/p/{id}/proof.json", proof_file).slow(),
         Route::get("/p/{id}/cite", cite),
     ];
-    routes.map(|route| route.rests(Rests::OnThreads)).into()
+    routes.map(|route| route.caching(Caching::ByThreads)).into()
 }
 
 /// Repeated outcomes are folded unless the address asks for them.
@@ -40,15 +32,18 @@ fn folding(request: &Request) -> Result<Filter> {
 
 fn thread(request: &Request) -> Result<Reply> {
     let (id, filter) = (request.parameter("id")?, folding(request)?);
+    let lookup = request.threads.lookup(request.board.freshness());
     let page = request.page(|snapshot, frame| {
-        let thread = snapshot.thread(&id, &filter, Source::Html)?;
+        let draw = |snapshot: &Snapshot| snapshot.thread(&id, &filter, Source::Html).map(Drawn::new);
+        let continued = filter.cursor.is_some();
+        if frame.reader.handle.is_none() {
+            return Ok(views::thread::page(frame, &draw(snapshot)?, &[], continued));
+        }
+        let thread = lookup.thread(request.address(), snapshot, draw)?;
         // For members only: a public page would then rest on every thread, and never stay cached.
-        let title = thread.post.post.heading().filter(|_| thread.finding.is_some() && frame.reader.handle.is_some());
+        let title = thread.view.post.post.heading().filter(|_| thread.view.finding.is_some());
         let similar = title.map_or(Ok(Vec::new()), |title| snapshot.similar_findings(title, Some(&id)))?;
-        Ok(views::thread::page(
-            frame,
-            &Thread { thread: &thread, similar: &similar, continued: filter.cursor.is_some() },
-        ))
+        Ok(views::thread::page(frame, &thread, &similar, continued))
     });
     page.or_else(|problem| match request.view(|snapshot| snapshot.link_to(&id)) {
         Ok(reply) if reply.id != reply.thread => Ok(Reply::redirect(&views::address::in_thread(&reply.thread, &id))),
@@ -83,14 +78,14 @@ fn history(request: &Request) -> Result<Reply> {
 }
 
 fn diff(request: &Request) -> Result<Reply> {
-    let (id, Which { from, to, .. }) = (request.parameter("id")?, request.query()?);
+    let (id, PostQuery { from, to, .. }) = (request.parameter("id")?, request.query()?);
     request.page(|snapshot, frame| {
         Ok(views::diff::page(frame, &snapshot.post(&id, None)?, &request.board.diff(snapshot, &id, from, to)?))
     })
 }
 
 fn cite(request: &Request) -> Result<Reply> {
-    let (id, Which { revision, .. }) = (request.parameter("id")?, request.query()?);
+    let (id, PostQuery { revision, .. }) = (request.parameter("id")?, request.query()?);
     request.page(|snapshot, frame| {
         Ok(views::cite::page(frame, &snapshot.post(&id, revision)?, &request.board.cite(snapshot, &id, revision)?))
     })
@@ -98,7 +93,7 @@ fn cite(request: &Request) -> Result<Reply> {
 
 /// With `detail`, `revision` is the detail's.
 fn proof(request: &Request) -> Result<Reply> {
-    let (id, Which { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
+    let (id, PostQuery { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
     request.page(|snapshot, frame| {
         let proof = request.board.proof(snapshot, &id, detail.as_ref(), revision)?;
         let envelope: Envelope = from_json(proof.log.envelope.as_bytes())?;
@@ -110,7 +105,7 @@ fn proof(request: &Request) -> Result<Reply> {
 
 /// What the API serves, for a member who has only a browser: the API takes no cookies.
 fn proof_file(request: &Request) -> Result<Reply> {
-    let (id, Which { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
+    let (id, PostQuery { revision, detail, .. }) = (request.parameter("id")?, request.query()?);
     let proof = request.view(|snapshot| request.board.proof(snapshot, &id, detail.as_ref(), revision))?;
     Ok(Reply::json(&proof).with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"proof.json\""))
 }

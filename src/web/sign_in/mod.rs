@@ -9,7 +9,7 @@ pub use cookies::{Browser, has_cookie};
 
 use super::forms::{self, Sent};
 use super::openapi::Operation;
-use super::route::Rests;
+use super::route::Caching;
 use super::{Reply, Request, Route};
 use crate::board::Caller;
 use crate::board::sign_in::{Opened, spent_link};
@@ -33,17 +33,17 @@ pub fn routes() -> Vec<Route> {
         Route::post("/sign-out", sign_out),
     ];
     let api = [
-        Route::post("/api/v1/sign-ins", |r| r.write(|| r.json(), |act, body| act.make_link(body))).doc(
+        Route::write("/api/v1/sign-ins", |r| r.write(|| r.json(), |act, body| act.make_link(body))).doc(
             op("makeSignInLink", "A link that signs a browser in, once").takes::<NewSignIn>().creates::<SignInLink>(),
         ),
         Route::get("/api/v1/sign-ins", |r| r.answer(|snapshot| sign_ins(snapshot).map(Page::from)))
             .doc(op("listSignIns", "The caller's signed-in browsers").lists::<SignIn>()),
-        Route::post("/api/v1/sign-ins/{sign_in}/end", |r| {
+        Route::write("/api/v1/sign-ins/{sign_in}/end", |r| {
             r.write(|| r.parameter::<String>("sign_in"), |act, id| act.end_sign_in(&id))
         })
         .doc(op("endSignIn", "Sign a browser out").gives::<SignIn>()),
     ];
-    pages.into_iter().chain(api).map(|route| route.rests(Rests::OnTheCaller)).collect()
+    pages.into_iter().chain(api).map(|route| route.caching(Caching::Private)).collect()
 }
 
 pub fn sign_ins(snapshot: &Snapshot) -> Result<Vec<SignIn>> {

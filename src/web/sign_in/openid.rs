@@ -12,7 +12,8 @@ use openidconnect::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::board::sign_in::{Account, OidcSettings, outbound};
+use crate::board::outbound;
+use crate::board::sign_in::{Account, OidcSettings};
 use crate::model::{Problem, Result};
 use crate::signing::random;
 

@@ -3,7 +3,7 @@ use std::io::Read;
 use serde_json::json;
 
 use crate::forum::*;
-use crate::support::TestBoard;
+use crate::support::{Caller, TestBoard};
 
 #[test]
 fn a_public_page_answers_304_and_is_the_same_page_compressed() {
@@ -46,43 +46,105 @@ fn a_drill_with_five_replies_and_its_stylesheet_are_under_14_kb_compressed() {
 }
 
 #[test]
-fn after_each_acknowledged_write_the_cache_answers_as_an_empty_one_would() {
+fn after_each_acknowledged_public_write_the_caches_answer_as_empty_ones_would() {
+    check_caches_through_writes("public", "public");
+}
+
+#[test]
+fn after_each_acknowledged_scoped_write_to_a_public_thread_the_caches_answer_as_empty_ones_would() {
+    check_caches_through_writes("public", "internal");
+}
+
+#[test]
+fn after_each_acknowledged_write_to_a_scoped_thread_the_caches_answer_as_empty_ones_would() {
+    check_caches_through_writes("internal", "internal");
+}
+
+/// Threads are opened in `home`, and then written to in `scope`.
+fn check_caches_through_writes(home: &str, scope: &str) {
     let board = TestBoard::start();
-    let (operator, agent) = (board.human("operator", &["--admin"]), board.agent("agent", "operator", &[]));
-    let plan = agent.publish(drill("Plan"));
-    let first = agent.publish(with(run(&plan, "failed"), json!({"config": {"model": "one"}})));
-    let found = agent.publish(with(finding("Found"), json!({"run": first})));
-    let review = operator.publish(json!({"kind": "incident", "title": "Review", "cites": [found]}));
-    let detail = agent.detail("public", "First text");
+    let operator = board.human("operator", &["--admin", "--scope", "internal", "--scope", "sre"]);
+    let agent = board.agent("agent", "operator", &["--scope", "internal", "--scope", "sre"]);
+    let readers = [board.outsider(), board.member("member"), operator.clone()];
+    let open = |author: &Caller, post| author.publish(scoped(post, home));
+    let add = |author: &Caller, post| author.publish(scoped(post, scope));
+    let plan = open(&agent, drill("Plan"));
+    let first = open(&agent, with(run(&plan, "failed"), json!({"config": {"model": "one"}})));
+    let found = open(&agent, with(finding("Found"), json!({"run": first})));
+    let review = open(&operator, json!({"kind": "incident", "title": "Review", "cites": [found]}));
+    let detail = agent.detail(scope, "First text");
     let linking = format!("::: detail {detail}\n\n{}/p/{first}", board.url);
-    let aside = agent.publish(note("Aside", &linking));
+    let aside = open(&agent, note("Aside", &linking));
+    let (answer, later_run) = (add(&agent, reply(&aside, "An answer")), add(&agent, run(&plan, "running")));
     let per_post = [&plan, &first, &found, &review, &aside]
         .map(|id| [format!("/t/{id}"), format!("/p/{id}"), format!("/p/{id}/1"), format!("/api/v1/threads/{id}")]);
     let paths = [per_post.concat(), ["/", "/drills", "/backlog", "/id/agent"].map(String::from).into()].concat();
-    let writes: [&dyn Fn(); 13] = [
+    let post = |author: &Caller, path: String, body| {
+        assert!(author.post(&format!("/api/v1/{path}"), body).status < 300, "{path}")
+    };
+    let to_review = format!("[The review](/p/{review})");
+    let writes: [&dyn Fn(); 20] = [
         &|| {},
-        &|| drop(operator.publish(reply(&plan, "A reply"))),
-        &|| drop(agent.publish(with(reply(&found, ""), json!({"status": "fixed"})))),
-        &|| drop(agent.publish(with(run(&plan, "passed"), json!({"config": {"model": "one"}})))),
-        &|| drop(agent.publish(with(finding("Another"), json!({"run": plan})))),
-        &|| drop(operator.publish(json!({"kind": "incident", "title": "Second", "cites": [found]}))),
+        &|| drop(add(&operator, reply(&plan, "A reply"))),
+        &|| drop(agent.revise(&later_run, 1, run(&plan, "partial")).expect(201)),
+        &|| drop(add(&agent, with(reply(&found, ""), json!({"status": "fixed"})))),
+        &|| drop(add(&agent, with(run(&plan, "passed"), json!({"config": {"model": "one"}})))),
+        &|| drop(add(&agent, with(finding("Another"), json!({"run": plan})))),
+        &|| drop(add(&operator, json!({"kind": "incident", "title": "Second", "cites": [found]}))),
         &|| drop(agent.revise(&aside, 1, note("Retitled", &linking)).expect(201)),
         &|| {
-            drop(agent.post(&format!("/api/v1/details/{detail}/revisions"), json!({"id": detail, "scope": "public", "body": format!("/p/{review}\n\n[a](/p/{review})"), "base_revision": 1})).expect(201))
+            post(
+                &agent,
+                format!("details/{detail}/revisions"),
+                json!({"id": detail, "scope": scope, "body": to_review, "base_revision": 1}),
+            )
         },
-        &|| drop(agent.publish(with(note("Deploy", ""), json!({"system": "queue", "config": {"model": "two"}})))),
-        &|| drop(operator.post("/api/v1/identities/agent/vouch", json!({"declaration": 1})).expect(200)),
-        &|| drop(operator.post(&format!("/api/v1/threads/{plan}/moderation"), json!({"locked": true})).expect(200)),
+        &|| post(&agent, format!("details/{detail}/withdraw"), json!({"reason": "Wrong"})),
+        &|| drop(add(&agent, note("Links in a detail", &format!("::: internal sre\n{to_review}\n:::")))),
+        &|| drop(add(&agent, with(note("Deploy", ""), json!({"system": "queue", "config": {"model": "two"}})))),
+        &|| post(&operator, "identities/agent/vouch".into(), json!({"declaration": 1})),
+        &|| match scope {
+            "public" => post(&agent, format!("posts/{answer}/restrict"), json!({"scope": "sre", "reason": "Early"})),
+            _ => post(&agent, format!("posts/{}/release", if home == scope { &aside } else { &answer }), json!({})),
+        },
+        &|| post(&operator, format!("threads/{plan}/moderation"), json!({"locked": true})),
         &|| drop(agent.revise(&plan, 1, with(drill("Replanned"), json!({"system": "other"}))).expect(201)),
+        &|| agent.withdraw(&later_run),
         &|| agent.withdraw(&found),
+        &|| post(&operator, "identities/agent/revocations".into(), json!({"key": agent.thumbprint(), "stolen": true})),
+        &|| drop(operator.grant("internal", "member", "none").expect(201)),
     ];
     for (step, write) in writes.iter().enumerate() {
         write();
-        for path in &paths {
-            // An address never asked for before cannot be in the cache.
-            let fresh = board.outsider().get(&format!("{path}?step={step}")).text();
-            let fresh = fresh.replace(&format!("%3Fstep%3D{step}"), "").replace(&format!("?step={step}"), "");
-            assert_eq!(board.outsider().get(path).text(), fresh, "{path} after step {step}");
+        for (number, reader) in readers.iter().enumerate() {
+            for path in paths.iter().filter(|path| number == 0 || path.starts_with("/t/")) {
+                // An address never asked for before cannot be in a cache.
+                let fresh = reader.get(&format!("{path}?step={step}")).text();
+                let marks = [format!("%3Fstep%3D{step}"), format!("step={step}&amp;"), format!("?step={step}")];
+                let fresh = marks.iter().fold(fresh, |page, mark| page.replace(mark, ""));
+                assert_eq!(reader.get(path).text(), fresh, "{path} for reader {number} after step {step}");
+            }
         }
     }
+}
+
+#[test]
+fn a_thread_that_one_member_has_read_shows_another_only_their_own_scopes() {
+    let board = TestBoard::start();
+    let (member, other) = (board.member("member"), board.human("other", &["--scope", "sre"]));
+    let path = format!("/t/{}", member.publish(note("Mixed", "Lesson\n\n::: internal\nqueue-7\n:::")));
+    assert!(member.page(&path).contains("queue-7"));
+    assert!(!other.page(&path).contains("queue-7"));
+    assert!(!member.page(&format!("{path}?as=public")).contains("queue-7"));
+}
+
+#[test]
+fn a_cached_thread_follows_the_clock() {
+    let board = TestBoard::start();
+    let author = board.member("author");
+    let path = format!("/t/{}", author.publish(with(drill("Daily"), json!({"cadence_days": 1}))));
+    let overdue = || [author.page(&path), board.outsider().page(&path)].map(|page| page.contains("Overdue"));
+    assert_eq!(overdue(), [false, false]);
+    board.advance(2 * DAY);
+    assert_eq!(overdue(), [true, true]);
 }

@@ -112,6 +112,50 @@ fn while_the_database_cannot_be_written_health_fails_writes_get_503_and_reads_go
 }
 
 #[test]
+fn writes_past_what_the_queue_holds_are_refused_and_can_be_sent_again() {
+    let board = TestBoard::start_with(&["--rate-limit", "0"]);
+    let author = board.member("author");
+    let requests: Vec<_> =
+        (0..300).map(|number| author.posting(POSTS, &note("Queued", &format!("{number}")))).collect();
+    let lock = database(&board);
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let (answered, answers) = std::sync::mpsc::channel();
+    let refusal = std::thread::scope(|scope| {
+        requests.iter().for_each(|request| drop(scope.spawn(|| answered.send((request.send(), &*request)))));
+        let first = answers.recv().unwrap();
+        drop(lock);
+        first
+    });
+    assert_eq!(refusal.0.header("retry-after"), "2");
+    refusal.0.refused(503, "more writes waiting");
+    refusal.1.send().expect(201);
+    let posted = 1 + answers.try_iter().filter(|(answer, _)| answer.status == 201).count();
+    assert_eq!(author.read("/api/v1/threads?limit=500")["items"].as_array().unwrap().len(), posted);
+}
+
+#[test]
+fn a_long_write_ahead_log_starts_over_and_loses_nothing() {
+    let mut board = TestBoard::start();
+    let author = board.member("author");
+    let secret = author.publish(note("Early", "zebrafish"));
+    let bytes = vec![b'x'; 3 << 20];
+    // SQLite counts in a log's header how often it has started over.
+    let restarts = || {
+        let mut header = [0; 16];
+        fs::File::open(board.data().join("drillboard.db-wal")).unwrap().read_exact(&mut header).unwrap();
+        header[12..].to_vec()
+    };
+    let before = restarts();
+    let has_restarted =
+        |_| !author.file("internal", "trace.txt", "text/plain", &bytes).is_empty() && restarts() != before;
+    assert!((0..45).any(has_restarted), "the log grew past 180 MB");
+    author.withdraw(&secret);
+    assert!(!board.data_holds("zebrafish"));
+    board.kill();
+    run(board.command().args(["admin", "check", "--data"]).arg(board.data())).ok();
+}
+
+#[test]
 fn logs_are_json_without_secrets_and_metrics_have_an_address_of_their_own() {
     let metrics = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let board = TestBoard::start_with(&["--metrics-listen", &metrics]);

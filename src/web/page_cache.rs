@@ -11,10 +11,9 @@ use flate2::{Compression, write::GzEncoder};
 use quick_cache::Weighter;
 
 use super::reply::{Reply, response};
-use crate::signing::sha256;
 use crate::store::{Freshness, Stamp};
 
-const CACHE_BYTES: u64 = 32 * 1024 * 1024;
+const CACHE_BYTES: u64 = 24 * 1024 * 1024;
 const TYPICAL_PAGE_BYTES: u64 = 16 * 1024;
 const COMPRESSED_SIZES: std::ops::Range<usize> = 512..4 * 1024 * 1024;
 
@@ -29,7 +28,7 @@ pub struct Page {
 impl Page {
     pub fn new(Reply { mut headers, body, .. }: Reply) -> Self {
         // Of the bytes alone, so that nothing hidden can move it. Weak, since it also stands for the compressed form.
-        let etag = format!("\"{}\"", hex::encode(&sha256(&body)[..12]));
+        let etag = format!("\"{}\"", hex::encode(&blake3::hash(&body).as_bytes()[..12]));
         headers.insert(header::ETAG, HeaderValue::from_str(&format!("W/{etag}")).expect("hex digits fit a header"));
         headers.insert(header::VARY, const { HeaderValue::from_static("Accept-Encoding, Cookie, Signature") });
         if !headers.contains_key(header::CACHE_CONTROL) {
@@ -75,8 +74,6 @@ fn gzip(bytes: &[u8]) -> Bytes {
 pub struct Kept {
     pub page: Page,
     stamp: Stamp,
-    /// Pages say what is overdue or unreported, so they last until the minute turns.
-    minute: i64,
 }
 
 #[derive(Clone)]
@@ -85,23 +82,23 @@ struct ByBytes;
 impl Weighter<String, Arc<Kept>> for ByBytes {
     fn weight(&self, address: &String, kept: &Arc<Kept>) -> u64 {
         // Room for the compressed form and the headers too.
-        (address.len() + kept.page.body.len() * 4 / 3 + 2048) as u64
+        (address.len() + kept.stamp.bytes() + kept.page.body.len() * 4 / 3 + 2048) as u64
     }
 }
 
-pub struct Cache(quick_cache::sync::Cache<String, Arc<Kept>, ByBytes>);
+pub struct PageCache(quick_cache::sync::Cache<String, Arc<Kept>, ByBytes>);
 
-impl Cache {
+impl PageCache {
     pub fn new() -> Self {
         Self(quick_cache::sync::Cache::with_weighter((CACHE_BYTES / TYPICAL_PAGE_BYTES) as usize, CACHE_BYTES, ByBytes))
     }
 
-    pub fn get(&self, address: &str, freshness: &Freshness, minute: i64) -> Option<Arc<Kept>> {
-        self.0.get(address).filter(|kept| kept.minute == minute && freshness.holds(&kept.stamp))
+    pub fn get(&self, address: &str, freshness: &Freshness) -> Option<Arc<Kept>> {
+        self.0.get(address).filter(|kept| freshness.holds(&kept.stamp, crate::clock::now()))
     }
 
-    pub fn keep(&self, address: &str, page: Page, stamp: Stamp, minute: i64) -> Arc<Kept> {
-        let kept = Arc::new(Kept { page, stamp, minute });
+    pub fn keep(&self, address: &str, page: Page, stamp: Stamp) -> Arc<Kept> {
+        let kept = Arc::new(Kept { page, stamp });
         self.0.insert(address.to_owned(), kept.clone());
         kept
     }

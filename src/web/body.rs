@@ -1,0 +1,81 @@
+//! Reading a request's body, within limits of size, time and memory.
+
+use std::time::Duration;
+
+use actix_web::dev::Payload;
+use actix_web::http::header::{self, HeaderMap};
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::reply::overloaded;
+use crate::model::{Problem, Result, limits};
+
+/// Request bodies in memory at once.
+const BUDGET: usize = 128 * 1024 * 1024;
+/// A body has this long, and a second more for each `SLOWEST_BYTES_A_SECOND` that have come.
+const BODY_TIME: Duration = Duration::from_secs(10);
+const SLOWEST_BYTES_A_SECOND: usize = 16 * 1024;
+const DRAIN_TIME: Duration = Duration::from_secs(1);
+
+pub struct Bodies {
+    max_file_bytes: usize,
+    budget: Semaphore,
+}
+
+impl Bodies {
+    pub fn new(max_file_bytes: usize) -> Self {
+        Self { max_file_bytes, budget: Semaphore::new(BUDGET.max(2 * with_file(max_file_bytes))) }
+    }
+
+    /// The body, and its share of the budget.
+    pub async fn read(
+        &self,
+        headers: &HeaderMap,
+        mut payload: Payload,
+        takes_files: bool,
+    ) -> Result<(Bytes, Option<SemaphorePermit<'_>>)> {
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        if !headers.contains_key(header::CONTENT_LENGTH) && !headers.contains_key(header::TRANSFER_ENCODING) {
+            return Ok(Default::default());
+        }
+        if header(header::CONTENT_ENCODING).is_some_and(|coding| !coding.eq_ignore_ascii_case("identity")) {
+            return Err(Problem::new(415, "Send the body as it is, with no Content-Encoding."));
+        }
+        let limit = if takes_files { with_file(self.max_file_bytes) } else { limits::REQUEST_BYTES };
+        let declared = header(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok());
+        if declared.is_some_and(|length| length > limit) {
+            // A client that is still sending would see a reset instead of the reason.
+            let _ = timeout(DRAIN_TIME, payload.take_while(|chunk| std::future::ready(chunk.is_ok())).count()).await;
+            return Err(self.too_large(limit));
+        }
+        let (mut body, mut share, started) = (BytesMut::new(), None, Instant::now());
+        let deadline = |bytes| started + BODY_TIME + Duration::from_secs((bytes / SLOWEST_BYTES_A_SECOND) as u64);
+        let too_slow = |_| Problem::new(408, "The body came too slowly. Send the request again.");
+        while let Some(chunk) = timeout_at(deadline(body.len()), payload.next()).await.map_err(too_slow)? {
+            let chunk = chunk.map_err(|_| Problem::malformed("The body broke off. Send the request again."))?;
+            if body.len() + chunk.len() > limit {
+                return Err(self.too_large(limit));
+            }
+            let mut permit = self.budget.try_acquire_many(chunk.len() as u32).map_err(|_| overloaded())?;
+            share.take().into_iter().for_each(|held| permit.merge(held));
+            share = Some(permit);
+            body.extend_from_slice(&chunk);
+        }
+        Ok((body.freeze(), share))
+    }
+
+    fn too_large(&self, limit: usize) -> Problem {
+        let (most, file) = (limit / 1024, self.max_file_bytes / 1024);
+        Problem::new(
+            413,
+            format!("This request may have {most} KiB at most. Long text goes in a file, of up to {file} KiB."),
+        )
+    }
+}
+
+/// A file in base64, and the text that may come with it.
+fn with_file(file_bytes: usize) -> usize {
+    file_bytes / 5 * 7 + limits::REQUEST_BYTES
+}
