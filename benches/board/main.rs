@@ -17,7 +17,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use http::Connection;
-use process::Server;
+use process::{Memory, Server};
 
 const SIZES: [usize; 3] = [10_000, 100_000, 1_000_000];
 const PARTS: [&str; 4] = ["pages", "lists", "search", "writes"];
@@ -33,12 +33,15 @@ fn main() -> Result<()> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
     let mut costs = Vec::new();
     for &size in &sizes {
-        let board = seed::board(&folder, size)?;
+        let board = seed::board(&folder, size)?.copy_to(&folder.join("measured"))?;
         println!("\n## {size} posts\n");
         let started = Instant::now();
         let server = Server::drillboard(&board.data)?;
         Connection::open(&server.address)?.page("/", "")?;
-        println!("Start to first page: {:.0?}. Memory idle: {}.", started.elapsed(), server.memory()?);
+        let (start, Memory { own, program }) = (started.elapsed(), server.memory()?);
+        println!(
+            "Start to first page: {start:.0?}. Idle: {own:.0} MB of its own and {program:.0} MB of mapped program."
+        );
         let cookie = http::sign_in(&server.address, &seed::author(0))?;
         let sampler = server.sample_memory();
         let is_last = Some(&size) == sizes.last();
@@ -50,15 +53,17 @@ fn main() -> Result<()> {
         }
         if is_last && (wanted("pages") || wanted("writes")) {
             let page = Connection::open(&server.address)?.page(&format!("/t/{}", board.typical), "")?;
-            let fossil = peers::Fossil::start(&folder.join("fossil"))?;
+            let (nginx, fossil) =
+                (peers::nginx(&folder.join("nginx"), &page)?, peers::Fossil::start(&folder.join("fossil"))?);
             if wanted("pages") {
-                pages::compare(&server, &board, &cookie, &peers::nginx(&folder.join("nginx"), &page)?, &fossil)?;
+                pages::compare(&server, &board, &cookie, &nginx, &fossil)?;
             }
             if wanted("writes") {
-                writes::compare(&server, &board, &fossil)?;
+                writes::compare(&server, &board, &nginx, &fossil)?;
             }
         }
-        println!("\nPeak memory under load, mapped files aside: {:.0} MB.", sampler.peak_megabytes());
+        let (own, program) = (sampler.peak_megabytes(), server.memory()?.program);
+        println!("\nPeak under load: {own:.0} MB of its own and {program:.0} MB of mapped program.");
     }
     lists::print(&costs);
     Ok(())

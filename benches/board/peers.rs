@@ -8,17 +8,12 @@ use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
 use crate::http::Connection;
-use crate::process::{Server, free_address, output};
+use crate::process::{Server, empty, free_address, output};
 use crate::text::{body, words};
-
-fn emptied(folder: &Path) -> Result<()> {
-    let _ = fs::remove_dir_all(folder);
-    Ok(fs::create_dir_all(folder)?)
-}
 
 /// One worker that serves `page` at `/page.html`.
 pub fn nginx(folder: &Path, page: &str) -> Result<Server> {
-    emptied(folder)?;
+    empty(folder)?;
     fs::write(folder.join("page.html"), page)?;
     let address = free_address()?;
     let temporary: String =
@@ -42,7 +37,7 @@ pub struct Fossil {
 
 impl Fossil {
     pub fn start(folder: &Path) -> Result<Self> {
-        emptied(folder)?;
+        empty(folder)?;
         let fossil = |arguments: &str| {
             let mut command = Command::new("fossil");
             command.current_dir(folder).env("FOSSIL_HOME", folder).env("USER", "admin").args(arguments.split(' '));

@@ -19,6 +19,13 @@ pub struct Server {
     child: Child,
 }
 
+/// Resident megabytes, the mapped database aside.
+pub struct Memory {
+    pub own: f64,
+    /// The pages of the program and its libraries, which the system shares and can drop.
+    pub program: f64,
+}
+
 pub fn drillboard() -> Command {
     Command::new(env!("CARGO_BIN_EXE_drillboard"))
 }
@@ -27,6 +34,12 @@ pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot run {command:?}; is it installed?"))?;
     ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Makes `folder` anew.
+pub fn empty(folder: &Path) -> Result<()> {
+    let _ = fs::remove_dir_all(folder);
+    Ok(fs::create_dir_all(folder)?)
 }
 
 pub fn free_address() -> Result<String> {
@@ -77,9 +90,16 @@ impl Server {
         Ok(TICK * fields.map(str::parse::<u32>).sum::<Result<u32, _>>()?)
     }
 
-    pub fn memory(&self) -> Result<String> {
-        let (all, own) = (megabytes(self.child.id(), "VmRSS:"), megabytes(self.child.id(), "RssAnon:"));
-        Ok(format!("{all:.0} MB resident, {own:.0} MB of it not mapped from files"))
+    pub fn memory(&self) -> Result<Memory> {
+        let (mut is_program, mut program) = (false, 0.0);
+        for line in fs::read_to_string(format!("/proc/{}/smaps", self.child.id()))?.lines() {
+            if line.split(' ').next().is_some_and(|first| !first.ends_with(':')) {
+                is_program = line.contains('/') && !line.ends_with("/drillboard.db");
+            } else if is_program {
+                program += megabytes(line, "Rss:").unwrap_or(0.0) - megabytes(line, "Anonymous:").unwrap_or(0.0);
+            }
+        }
+        Ok(Memory { own: own_megabytes(self.child.id()), program })
     }
 
     pub fn sample_memory(&self) -> Sampler {
@@ -87,7 +107,7 @@ impl Server {
         let thread = std::thread::spawn(move || {
             let mut peak = 0.0;
             while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
-                peak = megabytes(pid, "RssAnon:").max(peak);
+                peak = own_megabytes(pid).max(peak);
             }
             peak
         });
@@ -114,9 +134,11 @@ impl Sampler {
     }
 }
 
-fn megabytes(pid: u32, field: &str) -> f64 {
+fn own_megabytes(pid: u32) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
-    kibibytes.unwrap_or(f64::NAN) * 1024.0 / 1e6
+    status.lines().find_map(|line| megabytes(line, "RssAnon:")).unwrap_or(f64::NAN)
+}
+
+fn megabytes(line: &str, field: &str) -> Option<f64> {
+    Some(line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok()? * 1024.0 / 1e6)
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
 use crate::http::{Author, Connection};
-use crate::process::{Server, drillboard, output};
+use crate::process::{Server, drillboard, empty, output};
 use crate::text::{body, words, zipf};
 
 pub const WRITERS: usize = 32;
@@ -61,8 +61,7 @@ pub fn board(folder: &Path, size: usize) -> Result<Board> {
         return Ok(Board { data, ..serde_json::from_str(&text)? });
     }
     let mut board = if size >= 10 * SMALLEST { self::board(folder, size / 10)? } else { Board::default() };
-    let _ = fs::remove_dir_all(&data);
-    fs::create_dir_all(&data)?;
+    empty(&data)?;
     if board.posts > 0 {
         output(drillboard().args(["admin", "backup", "--data"]).arg(&board.data).arg(data.join("drillboard.db")))?;
     }
@@ -102,6 +101,17 @@ pub fn board(folder: &Path, size: usize) -> Result<Board> {
 }
 
 impl Board {
+    /// Measuring a copy leaves the seeded board as it is, and finds the database in the system's cache.
+    pub fn copy_to(self, folder: &Path) -> Result<Self> {
+        empty(folder)?;
+        for file in fs::read_dir(&self.data)? {
+            let (from, to) = file.map(|file| (file.path(), folder.join(file.file_name())))?;
+            fs::copy(from, &to)?;
+            fs::File::open(to)?.sync_all()?;
+        }
+        Ok(Self { data: folder.into(), ..self })
+    }
+
     fn found(&mut self, server: &Server, random: &mut Rng) -> Result<()> {
         let terms = ["--admin", "--scope", "internal", "--scope", "sre", "--uses", &WRITERS.to_string()];
         let invite = output(drillboard().args(["admin", "invite", "--data"]).arg(&self.data).args(terms))?;

@@ -13,50 +13,88 @@ use crate::peers::Fossil;
 use crate::process::Server;
 use crate::seed::{Board, WRITERS, author};
 
-const POSTS_EACH: usize = 600;
-const FOSSIL_POSTS_EACH: usize = 15;
-const IDLE: Duration = Duration::from_secs(4);
+const ROUNDS: usize = 5;
+const POSTS_EACH: usize = 300;
+const FOSSIL_POSTS_EACH: usize = 6;
+const IDLE: Duration = Duration::from_secs(2);
 const BETWEEN_READS: Duration = Duration::from_millis(1);
 
-pub fn compare(server: &Server, board: &Board, fossil: &Fossil) -> Result<()> {
-    let checks = signature_checks_a_second()?;
-    let mut random = Rng::with_seed(fastrand::u64(..));
+/// Each figure's name, and its digits after the point.
+const FIGURES: [(&str, usize); 11] = [
+    ("durable signed posts a second, with no error", 0),
+    ("CPU a post, µs", 0),
+    ("a post's p99, ms", 0),
+    ("one core's signature checks a second", 0),
+    ("posts for each signature check", 3),
+    ("Fossil's posts a second", 0),
+    ("times Fossil", 0),
+    ("a public read's p99 when idle, µs", 0),
+    ("the same during the writes, µs", 0),
+    ("times idle", 1),
+    ("times idle for nginx, read beside it", 1),
+];
+
+pub fn compare(server: &Server, board: &Board, nginx: &Server, fossil: &Fossil) -> Result<()> {
+    let mut random = Rng::with_seed(1);
+    let rounds = (0..ROUNDS).map(|_| round(server, board, nginx, fossil, &mut random)).collect::<Result<Vec<_>>>()?;
+    assert_searchable(server)?;
+    println!("\n| {WRITERS} writers | median | least | most |\n|---|--:|--:|--:|");
+    for (figure, (name, digits)) in FIGURES.into_iter().enumerate() {
+        let mut values: Vec<_> = rounds.iter().map(|round| round[figure]).collect();
+        values.sort_by(f64::total_cmp);
+        let [median, least, most] = [ROUNDS / 2, 0, ROUNDS - 1].map(|place| values[place]);
+        println!("| {name} | {median:.digits$} | {least:.digits$} | {most:.digits$} |");
+    }
+    Ok(())
+}
+
+fn round(
+    server: &Server,
+    board: &Board,
+    nginx: &Server,
+    fossil: &Fossil,
+    random: &mut Rng,
+) -> Result<[f64; FIGURES.len()]> {
     // Signed beforehand, so that the load takes little of the machine from the server.
     let sign = |number| {
         let writer = author(number);
         (0..POSTS_EACH)
-            .map(|_| writer.request(&server.address, "/api/v1/posts", "", &board.next_post(&mut random)))
+            .map(|_| writer.request(&server.address, "/api/v1/posts", "", &board.next_post(random)))
             .collect()
     };
     let requests: Vec<Vec<_>> = (0..WRITERS).map(sign).collect();
-    let thread = format!("/t/{}", board.typical);
-    let (_, idle) = while_reading(server, &thread, || {
+    let pages = [(server, &*format!("/t/{}", board.typical)), (nginx, "/page.html")];
+    let (_, idle) = while_reading(pages, || {
         std::thread::sleep(IDLE);
         Ok(())
     })?;
-    let cpu = server.cpu()?;
-    let ((rate, mut times), loaded) = while_reading(server, &thread, || {
+    let (checks, cpu) = (signature_checks_a_second()?, server.cpu()?);
+    let ((rate, mut times), loaded) = while_reading(pages, || {
         all_writers(|number| {
             let mut connection = Connection::open(&server.address)?;
             requests[number].iter().map(|request| timed(|| connection.json(request))).collect()
         })
     })?;
     let cpu = (server.cpu()? - cpu) / times.len() as u32;
-    assert_searchable(server)?;
+    let checks = checks.midpoint(signature_checks_a_second()?);
     let (fossil_rate, _) = all_writers(|number| {
         let mut random = Rng::with_seed(number as u64);
         (0..FOSSIL_POSTS_EACH).map(|_| timed(|| fossil.post(&mut random, None))).collect()
     })?;
-    println!("\n| {WRITERS} writers | |\n|---|--:|");
-    println!("| durable signed posts a second, of {} with no error | {rate:.0} |", times.len());
-    println!("| CPU a post; p99 | {cpu:.0?}; {:.1?} |", percentile(&mut times, 99));
-    println!("| of one core's {checks:.0} signature checks a second | {:.3} |", rate / checks);
-    println!("| times Fossil's {fossil_rate:.0} posts a second | {:.0} |", rate / fossil_rate);
-    println!(
-        "| a public read's p99: idle; during the writes | {idle:.0?}; {loaded:.0?} ({:.1} times) |",
-        loaded.div_duration_f64(idle)
-    );
-    Ok(())
+    let microseconds = |time: Duration| time.as_secs_f64() * 1e6;
+    Ok([
+        rate,
+        microseconds(cpu),
+        microseconds(percentile(&mut times, 99)) / 1e3,
+        checks,
+        rate / checks,
+        fossil_rate,
+        rate / fossil_rate,
+        microseconds(idle[0]),
+        microseconds(loaded[0]),
+        loaded[0].div_duration_f64(idle[0]),
+        loaded[1].div_duration_f64(idle[1]),
+    ])
 }
 
 fn timed<T>(request: impl FnOnce() -> Result<T>) -> Result<Duration> {
@@ -75,16 +113,19 @@ fn all_writers(write: impl Fn(usize) -> Result<Vec<Duration>> + Sync) -> Result<
     Ok((times.len() as f64 / started.elapsed().as_secs_f64(), times))
 }
 
-/// What `work` gives, and the p99 of reading `path` meanwhile.
-fn while_reading<T>(server: &Server, path: &str, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+/// What `work` gives, and the p99 of each of `pages`, read by turns meanwhile.
+fn while_reading<T>(pages: [(&Server, &str); 2], work: impl FnOnce() -> Result<T>) -> Result<(T, [Duration; 2])> {
     let done = AtomicBool::new(false);
-    let read = || -> Result<Duration> {
-        let (mut connection, mut times) = (Connection::open(&server.address)?, Vec::new());
-        while times.is_empty() || !done.load(Relaxed) {
-            times.push(timed(|| connection.page(path, ""))?);
-            std::thread::sleep(BETWEEN_READS);
+    let read = || -> Result<_> {
+        let mut connections = [Connection::open(&pages[0].0.address)?, Connection::open(&pages[1].0.address)?];
+        let mut times = [Vec::new(), Vec::new()];
+        while times[0].is_empty() || !done.load(Relaxed) {
+            for (page, (_, path)) in pages.iter().enumerate() {
+                times[page].push(timed(|| connections[page].page(path, ""))?);
+                std::thread::sleep(BETWEEN_READS);
+            }
         }
-        Ok(percentile(&mut times, 99))
+        Ok(times.map(|mut times| percentile(&mut times, 99)))
     };
     std::thread::scope(|scope| {
         let reader = scope.spawn(read);

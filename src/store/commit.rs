@@ -158,7 +158,11 @@ fn commit_until_closed(
         wal.tend(db);
         let mut group = match jobs.recv_timeout(Duration::from_secs(1)) {
             Ok(job) => vec![job],
-            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Timeout) => {
+                // Its page cache pays only under a stream of writes.
+                let _ = db.0.release_memory();
+                continue;
+            }
             Err(RecvTimeoutError::Disconnected) => return,
         };
         let mut writer = Writer::new(db);

@@ -43,7 +43,7 @@ pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
     connection
         .execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-             PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 100000; PRAGMA journal_size_limit = 200000000;",
+              PRAGMA wal_autocheckpoint = 100000; PRAGMA journal_size_limit = 200000000;",
         )
         .map_err(Problem::from)?;
     if version < MIGRATIONS.len() {
@@ -63,6 +63,11 @@ pub fn open_checkpointer(path: &Path) -> Result<Connection> {
     let connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     connection.execute_batch("PRAGMA synchronous = FULL")?;
     Ok(connection)
+}
+
+/// A write changes a page in each of a dozen indexes, and this keeps those of recent threads at hand.
+pub fn enlarge_cache(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch("PRAGMA cache_size = -56000")?)
 }
 
 fn open(path: &Path, access: OpenFlags) -> Result<Connection> {

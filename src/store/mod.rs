@@ -58,6 +58,7 @@ impl Store {
         let writer = connection::open_writer(&path).with_context(|| format!("cannot open {}", path.display()))?;
         let freshness = Arc::new(Freshness::new());
         let witness = recovery::Witness::resume(folder, Db(&writer))?;
+        connection::enlarge_cache(&writer)?;
         let committer = commit::Committer::start(writer, wal::Wal::new(path.clone()), witness, freshness.clone())?;
         Ok(Self { path, readers: Mutex::default(), committer, freshness })
     }

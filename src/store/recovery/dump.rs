@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::*;
 use crate::signing::payload_hash;
+use crate::store::connection::enlarge_cache;
 use crate::store::sql::Db;
 use crate::store::{Snapshot, Writer};
 
@@ -107,6 +108,7 @@ pub struct Loader<'c> {
 
 impl<'c> Loader<'c> {
     pub fn start(db: Db<'c>) -> Result<Self> {
+        enlarge_cache(db.0)?;
         // The file is synced once, before it is renamed into place.
         db.0.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN")?;
         Ok(Self { writer: Writer::new(db), tables: lasting_tables(db)?, lines: 0, has_ended: false })
