@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::store::recovery;
-pub use crate::store::recovery::{Checked, Installed, Provenance};
+pub use crate::store::recovery::{Checked, Installed, Provenance, has_board};
 
 pub fn backup(folder: &Path, file: &Path) -> Result<u64> {
     recovery::backup(existing(folder)?, unused(file)?)
@@ -43,7 +43,7 @@ pub fn load(folder: &Path, lines: impl BufRead, provenance: &Provenance) -> Resu
 }
 
 fn existing(folder: &Path) -> Result<&Path> {
-    ensure!(recovery::has_board(folder), "there is no board in {}. Check --data", folder.display());
+    ensure!(has_board(folder), "there is no board in {}. Check --data", folder.display());
     Ok(folder)
 }
 

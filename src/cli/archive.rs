@@ -69,7 +69,7 @@ fn verify(Verify { target, log_key, accept_change, common }: Verify) -> anyhow::
         archive::verify(&source, &VerifyOptions { post, log_key: log_key.as_deref(), accept_change, progress })?;
     drop(meter);
     common.show(&report, tell);
-    Ok(if report.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.faults.is_empty() { ExitCode::SUCCESS } else { super::FOUND_SOMETHING.into() })
 }
 
 fn open(target: Option<&str>, connection: &Connection) -> anyhow::Result<(Source, Option<PostId>)> {

@@ -181,14 +181,14 @@ impl Run {
     }
 
     fn show_plan(&self, plan: &Plan) -> Result<()> {
-        let preview = Submission::new(plan.drill.clone()).preview(None)?;
+        let preview = Submission::run_of(plan.drill.clone(), plan.foreseen_run()).preview(None)?;
         if self.common.json {
             say_json(&preview);
             return Ok(());
         }
         warn(&preview.warnings);
         for post in &preview.posts {
-            say(format!("scope: {}\n{}\n", plan.scope(), describe::unsent(post, &preview.details, &[])));
+            say(format!("A {} in {}:\n{}\n", post.kind, plan.scope(), describe::unsent(post, &preview.details, &[])));
         }
         Ok(())
     }

@@ -12,6 +12,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+/// The status of a check that did its work and found something wrong. Errors exit with 1.
+const FOUND_SOMETHING: u8 = 3;
+
 #[derive(Parser)]
 #[command(name = "drillboard", version, about)]
 struct Cli {

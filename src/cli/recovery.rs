@@ -147,5 +147,5 @@ fn diagnose(checked: &Checked) -> ExitCode {
     } else {
         "error: the board's entries are damaged. Stop the server and run `drillboard admin restore` with a backup"
     });
-    ExitCode::FAILURE
+    super::FOUND_SOMETHING.into()
 }

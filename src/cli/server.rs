@@ -10,6 +10,8 @@ use anyhow::Context;
 use clap::{Args, Subcommand};
 use ipnet::IpNet;
 
+use super::client::output::note;
+use crate::board::recovery::has_board;
 use crate::board::{Board, Settings};
 use crate::model::{NewInvite, Scope};
 use crate::web::{Server, route_table};
@@ -166,7 +168,11 @@ fn read_settings(path: &Path) -> anyhow::Result<Settings> {
 fn invite(Invite { data, scopes, admin, uses, no_public, valid_for }: Invite) -> anyhow::Result<()> {
     let valid_seconds = Some(valid_for.as_secs().try_into().unwrap_or(u32::MAX));
     let request = NewInvite { scopes, admin, no_public, uses: Some(uses), valid_seconds, worker_seconds: None };
+    let is_new = !has_board(&data.folder);
     let invite = Board::open(&data.folder, Settings::default())?.invite_locally(request)?;
+    if is_new {
+        note(format!("Made a new board in {}", data.folder.display()));
+    }
     println!("{}", invite.code.unwrap_or_default());
     Ok(())
 }

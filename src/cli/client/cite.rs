@@ -7,10 +7,10 @@ use anyhow::{Context, bail, ensure};
 use regex::Regex;
 use serde::Serialize;
 
-use super::FOUND_SOMETHING;
 use super::arguments::{Common, PostLink};
 use super::draft::read_input;
 use super::output::{note, say, table};
+use crate::cli::FOUND_SOMETHING;
 use crate::client::{API, Client, Submission};
 use crate::markdown::decode_text;
 use crate::model::{Kind, Post, PostId, PostView, Receipt, Reference, Scope, Timestamp};

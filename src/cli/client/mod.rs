@@ -31,9 +31,6 @@ pub use arguments::Common;
 pub use connection::{Connection, Spooling};
 pub use help::grouped_help;
 
-/// The status of a gate that did its work and found something. Errors exit with 1.
-const FOUND_SOMETHING: u8 = 3;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     Join(identity::JoinArgs),

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use super::FOUND_SOMETHING;
 use super::arguments::{Common, Paging};
 use super::output::{commas, note, one_line, or_dash, say, table, write_out};
+use crate::cli::FOUND_SOMETHING;
 use crate::client::{API, describe};
 use crate::model::{DrillRow, Filter, FindingRow, FindingState, IncidentRow, OpenRun, Page, Scope, Severity};
 

@@ -19,7 +19,7 @@ pub struct DrillFile {
     pub hypothesis: Option<String>,
     pub fault: Option<String>,
     pub title: Option<String>,
-    pub description: String,
+    pub body: String,
     pub system: Option<String>,
     pub key: Option<String>,
     pub scope: Option<Scope>,

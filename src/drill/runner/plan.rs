@@ -66,14 +66,16 @@ impl Plan {
         Ok(plan)
     }
 
+    /// What each run will tell its readers, whatever happens in it. Its checks are shown as held.
+    pub fn foreseen_run(&self) -> Post {
+        let names = self.file.checks.iter().filter_map(|check| check.name.clone());
+        Post { checks: names.map(|name| Check { name, held: true }).collect(), ..self.run.clone() }
+    }
+
     /// What the board would refuse afterwards is refused now, while no result can be lost.
     fn check_posts(&self) -> Result<()> {
-        let names = self.file.checks.iter().filter_map(|check| check.name.clone());
-        let run = Post {
-            checks: names.map(|name| Check { name, held: true }).collect(),
-            warnings: self.file.services.iter().map(|service| service.name.clone()).collect(),
-            ..self.run.clone()
-        };
+        let services = self.file.services.iter().map(|service| service.name.clone());
+        let run = Post { warnings: services.collect(), ..self.foreseen_run() };
         Submission::run_of(self.drill.clone(), run).preview(None)?;
         ensure!(!self.timeline_scope().is_public(), "a timeline holds your commands' output: give it a named scope");
         Ok(())
@@ -137,7 +139,7 @@ fn rules(file: &DrillFile) -> Result<Vec<Rule>> {
 fn drill(file: &DrillFile, stem: &str, rule: Option<&Rule>) -> Post {
     let mut post = Post {
         title: file.title.clone(),
-        body: file.description.replace("\r\n", "\n"),
+        body: file.body.replace("\r\n", "\n"),
         scope: Some(file.scope.clone().unwrap_or_else(Scope::public)),
         tags: file.tags.clone(),
         hypothesis: file.hypothesis.clone(),

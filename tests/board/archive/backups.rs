@@ -224,7 +224,7 @@ fn check_names_each_damage_and_its_cure() {
         let said = admin(&board, "check", &[]).refused();
         assert!(said.contains(fault) && said.contains(&format!("admin {cure}")), "{sql}: {said}");
         assert_eq!(admin(&board, "rebuild", &[]).code == Some(0), cure == "rebuild", "{sql}");
-        assert_eq!(admin(&board, "check", &[]).code == Some(0), cure == "rebuild", "{sql}");
+        assert_eq!(admin(&board, "check", &[]).code, Some(if cure == "rebuild" { 0 } else { 3 }), "{sql}");
     }
     board.restart();
     assert_eq!(view(&oncall, &id)["body"], "The lease expired.");

@@ -51,8 +51,8 @@ fn rewrite_history(board: &mut TestBoard, sql: &str) {
 #[track_caller]
 fn assert_caught(board: &TestBoard, id: &str, fault: &str) {
     for target in [board.url.clone(), format!("{}/p/{id}", board.url)] {
-        let said = verify(board, &[&target]).refused();
-        assert!(said.contains(fault), "{fault}: {said}");
+        let ran = verify(board, &[&target]);
+        assert!(ran.code == Some(3) && ran.stderr.contains(fault), "{fault}: {ran:?}");
     }
 }
 
@@ -67,6 +67,12 @@ fn a_board_with_writes_of_every_sort_verifies_in_each_scope_that_the_key_reads()
     let counts = ["signed", "recorded", "withdrawn"].map(|sort| member[sort].as_u64().unwrap());
     assert!(!counts.contains(&0), "{member}");
     assert_eq!(counts.iter().sum::<u64>(), story.posts.len() as u64);
+}
+
+#[test]
+fn a_check_that_cannot_be_made_exits_otherwise_than_a_fault() {
+    let board = TestBoard::start();
+    assert_eq!(verify(&board, &[&format!("{}/p/000000000000", board.url)]).code, Some(1));
 }
 
 #[test]

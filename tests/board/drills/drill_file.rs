@@ -53,10 +53,10 @@ fn a_file_saved_on_windows_runs_like_any_other() {
 #[test]
 fn a_dry_run_shows_the_public_plan_and_runs_nothing() {
     let rig = Rig::new();
-    let description = "description = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''";
-    rig.write("Full disk.toml", format!("{PLAN}{PASSES}cadence_days = 7\n{description}"));
+    let body = "body = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''";
+    rig.write("Full disk.toml", format!("{PLAN}{PASSES}cadence_days = 7\nconfig.model = 'large-2'\n{body}"));
     let shown = rig.run("run 'Full disk.toml' --dry-run").stdout;
-    shows(&shown, &["key: shop.full-disk", "cadence_days: 7", "Open.", "[internal detail]"]);
+    shows(&shown, &["key: shop.full-disk", "cadence_days: 7", "model=large-2", "Open.", "[internal detail]"]);
     hides(&shown, &["db-7"]);
     assert!(!rig.has("fault"));
 }

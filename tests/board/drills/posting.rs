@@ -53,7 +53,7 @@ fn the_plan_comes_first_then_a_running_run_then_its_outcome_with_an_internal_tim
 #[test]
 fn runs_share_a_thread_whose_plan_is_revised_only_when_the_file_changes() {
     let (_board, oncall, rig) = setting();
-    let steps = format!("{PASSES}description = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''\n");
+    let steps = format!("{PASSES}body = '''\nOpen.\n\n::: internal\ndb-7\n:::\n'''\n");
     rig.drill(&steps).assert_outcome("passed", "");
     rig.drill(&steps).assert_outcome("passed", "");
     rig.drill(&format!("{steps}cadence_days = 7\nsetup = 'false'")).assert_outcome("inconclusive", "");

@@ -36,6 +36,14 @@ fn an_empty_folder_just_works_and_says_how_to_invite_the_first_admin() {
 }
 
 #[test]
+fn an_invite_that_makes_a_new_board_says_so() {
+    let board = TestBoard::unstarted(&[]);
+    let invite = || run(board.command().args(["admin", "invite", "--data"]).arg(board.data())).stderr;
+    assert!(invite().starts_with("Made a new board in"));
+    assert_eq!(invite(), "");
+}
+
+#[test]
 fn a_flag_overrides_the_settings_file_and_a_misspelt_setting_is_an_error() {
     let mut board = TestBoard::unstarted(&["--name", "From a flag"]);
     fs::create_dir(board.data()).unwrap();
