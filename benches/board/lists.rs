@@ -39,10 +39,12 @@ pub fn costs(server: &Server, board: &Board, cookie: &str) -> Result<Costs> {
     lists.extend(board.long.iter().map(|id| ("a thread of 10,000 runs".into(), format!("/t/{id}"))));
     let mut cost = |path: &str, cookie| -> Result<f64> {
         let joint = if path.contains('?') { '&' } else { '?' };
+        // A thread is cached whatever else its address says. All limits over 500 are the same page.
+        let unique = if path.starts_with("/t/") { "limit" } else { "n" };
         connection.page(path, cookie)?;
         let (before, started, mut count) = (server.cpu()?, Instant::now(), 0);
         while started.elapsed() < EACH {
-            connection.page(&format!("{path}{joint}n={}", fastrand::u64(..)), cookie)?;
+            connection.page(&format!("{path}{joint}{unique}={}", fastrand::u32(500..)), cookie)?;
             count += 1;
         }
         Ok((server.cpu()? - before).as_secs_f64() * 1e6 / f64::from(count))

@@ -11,8 +11,13 @@ use crate::seed::Board;
 
 const ROUNDS: usize = 5;
 
-/// A query string that is never repeated, so that no cache has it.
-const UNCACHED: &str = "n = os.time() % 100000 * 10000000\nrequest = function() n = n + 1; return wrk.format(nil, wrk.path .. '?n=' .. n) end";
+/// A `wrk` script that gives one parameter a value that is never repeated.
+fn script(board: &Board, parameter: &str) -> Result<String> {
+    let path = board.data.join(format!("{parameter}.lua"));
+    let request = format!("n = n + 1; return wrk.format(nil, wrk.path .. '?{parameter}=' .. n)");
+    std::fs::write(&path, format!("n = 100 + os.time() % 1000 * 1000000\nrequest = function() {request} end"))?;
+    Ok(path.to_string_lossy().into())
+}
 
 struct Round {
     cpu_microseconds: f64,
@@ -21,19 +26,25 @@ struct Round {
 }
 
 pub fn compare(server: &Server, board: &Board, cookie: &str, nginx: &Server, fossil: &Fossil) -> Result<()> {
-    let (thread, cookie, script) =
-        (format!("/t/{}", board.typical), format!("Cookie: {cookie}"), board.data.join("uncached.lua"));
-    std::fs::write(&script, UNCACHED)?;
-    let script = script.to_string_lossy();
-    let cases: [(_, _, &str, &[&str]); 6] = [
+    let (thread, cookie) = (format!("/t/{}", board.typical), format!("Cookie: {cookie}"));
+    // No cache has a new `limit`, though all of them over 20 show the same replies.
+    let (tracked, uncached) = (script(board, "utm_id")?, script(board, "limit")?);
+    let cases: [(_, _, &str, &[&str]); _] = [
         ("nginx, the same bytes", nginx, "/page.html", &[]),
         ("Fossil, 21 posts", &fossil.server, &fossil.thread, &[]),
         ("public", server, &thread, &[]),
         ("signed-in member", server, &thread, &["--header", &cookie]),
-        ("public, not cached", server, &thread, &["--script", &script]),
-        ("signed-in member, not cached", server, &thread, &["--header", &cookie, "--script", &script]),
+        ("public, only the thread cached", server, &thread, &["--script", &tracked]),
+        ("public, nothing cached", server, &thread, &["--script", &uncached]),
+        ("signed-in member, nothing cached", server, &thread, &["--header", &cookie, "--script", &uncached]),
+        (
+            "public, nothing cached, gzipped",
+            server,
+            &thread,
+            &["--header", "Accept-Encoding: gzip", "--script", &uncached],
+        ),
     ];
-    let mut rounds: [Vec<Round>; 6] = Default::default();
+    let mut rounds = cases.map(|_| Vec::new());
     for _ in 0..ROUNDS {
         for ((_, server, path, options), rounds) in cases.iter().zip(&mut rounds) {
             rounds.push(load(server, path, options)?);

@@ -15,6 +15,8 @@ use crate::store::{Freshness, Stamp};
 
 const CACHE_BYTES: u64 = 24 * 1024 * 1024;
 const TYPICAL_PAGE_BYTES: u64 = 16 * 1024;
+/// The usual 6 takes twice as long, for pages that are 3% smaller.
+const GZIP_LEVEL: u32 = 3;
 const COMPRESSED_SIZES: std::ops::Range<usize> = 512..4 * 1024 * 1024;
 
 pub struct Page {
@@ -62,7 +64,7 @@ fn allows_gzip(coding: &str) -> bool {
 }
 
 fn gzip(bytes: &[u8]) -> Bytes {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(GZIP_LEVEL));
     encoder
         .write_all(bytes)
         .and_then(|()| encoder.finish())

@@ -1,4 +1,4 @@
-//! Threads as members see them, read and drawn once for all who read the same scopes, in bounded memory.
+//! Threads, read and drawn once for all who read the same scopes, in bounded memory.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -6,18 +6,25 @@ use std::time::Instant;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-use crate::model::{Reader, Result, Scope};
-use crate::store::{Freshness, Snapshot, Stamp};
+use crate::model::{Filter, PostId, Reader, Result, Scope};
+use crate::store::{Freshness, Snapshot, Source, Stamp};
 use crate::views::thread::Drawn;
 
 const CACHE_BYTES: u64 = 8 * 1024 * 1024;
 const TYPICAL_THREAD_BYTES: u64 = 32 * 1024;
 
-/// An address, and the scopes of its reader.
-type Key = (String, Vec<Scope>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    id: PostId,
+    cursor: Option<String>,
+    limit: Option<u32>,
+    repeats: Option<bool>,
+    scopes: Vec<Scope>,
+}
 
 struct Kept {
     thread: Arc<Drawn>,
+    threads_read: Vec<i64>,
     stamp: Stamp,
     since: Instant,
 }
@@ -26,8 +33,9 @@ struct Kept {
 struct ByBytes;
 
 impl Weighter<Key, Arc<Kept>> for ByBytes {
-    fn weight(&self, (address, scopes): &Key, kept: &Arc<Kept>) -> u64 {
-        (address.len() + scopes.len() * 64 + kept.stamp.bytes() + kept.thread.bytes()) as u64
+    fn weight(&self, key: &Key, kept: &Arc<Kept>) -> u64 {
+        (key.cursor.as_ref().map_or(0, String::len) + key.scopes.len() * 64 + kept.stamp.bytes() + kept.thread.bytes())
+            as u64
     }
 }
 
@@ -56,23 +64,28 @@ impl ThreadCache {
 }
 
 impl Lookup<'_> {
-    /// `draw` is shown the reader's scopes but not who they are, so it cannot keep anything personal.
-    pub fn thread(
-        self,
-        address: &str,
-        snapshot: &Snapshot,
-        draw: impl FnOnce(&Snapshot) -> Result<Drawn>,
-    ) -> Result<Arc<Drawn>> {
-        let key = (address.to_owned(), snapshot.reader().scopes().cloned().collect());
+    pub fn thread(self, snapshot: &Snapshot, id: &PostId, filter: &Filter) -> Result<Arc<Drawn>> {
+        let Filter { cursor, limit, repeats, .. } = filter.clone();
+        let key = Key { id: id.clone(), cursor, limit, repeats, scopes: snapshot.reader().scopes().cloned().collect() };
         // One that was read after this reader's rights may hold what was posted once those had been taken away.
         let is_usable = |kept: &Arc<Kept>| kept.since < self.began && self.freshness.holds(&kept.stamp, snapshot.now);
-        if let Some(kept) = self.cache.0.get(&key).filter(is_usable) {
-            return Ok(kept.thread.clone());
-        }
-        let shared = snapshot.seen_by(Reader::of_scopes(&key.1));
-        let thread = Arc::new(draw(&shared)?);
-        let stamp = self.stamp.resting_on(&shared.threads_read(), shared.reader());
-        self.cache.0.insert(key, Arc::new(Kept { thread: thread.clone(), stamp, since: Instant::now() }));
-        Ok(thread)
+        let kept = match self.cache.0.get(&key).filter(is_usable) {
+            Some(kept) => kept,
+            None => self.read(snapshot, key)?,
+        };
+        snapshot.rest_on(&kept.threads_read);
+        Ok(kept.thread.clone())
+    }
+
+    /// Knows only the key, and not who is reading, so it cannot keep anything personal.
+    fn read(self, snapshot: &Snapshot, key: Key) -> Result<Arc<Kept>> {
+        let shared = snapshot.seen_by(Reader::of_scopes(&key.scopes));
+        let filter = Filter { cursor: key.cursor.clone(), limit: key.limit, repeats: key.repeats, ..Filter::default() };
+        let thread = Arc::new(Drawn::new(shared.thread(&key.id, &filter, Source::Html)?));
+        let threads_read = shared.threads_read();
+        let stamp = self.stamp.resting_on(&threads_read, shared.reader());
+        let kept = Arc::new(Kept { thread, threads_read, stamp, since: Instant::now() });
+        self.cache.0.insert(key, kept.clone());
+        Ok(kept)
     }
 }

@@ -61,6 +61,11 @@ impl<'c> Snapshot<'c> {
         threads
     }
 
+    /// Counts threads as read, for an answer that is made from an earlier read of them.
+    pub fn rest_on(&self, threads: &[i64]) {
+        self.memo.borrow_mut().threads_read.extend(threads);
+    }
+
     /// A post that the reader can read. Hidden and missing are the same.
     pub fn find(&self, id: &PostId) -> Result<PostRow> {
         self.db.post_named(id)?.and_then(|post| self.admit(post)).ok_or_else(Problem::not_found)

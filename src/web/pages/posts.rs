@@ -4,7 +4,7 @@ use actix_web::http::header;
 
 use crate::model::*;
 use crate::store::{Snapshot, Source};
-use crate::views::{self, proof::Evidence, thread::Drawn};
+use crate::views::{self, proof::Evidence};
 use crate::web::request::PostQuery;
 use crate::web::route::Caching;
 use crate::web::{Reply, Request, Route};
@@ -34,16 +34,12 @@ fn thread(request: &Request) -> Result<Reply> {
     let (id, filter) = (request.parameter("id")?, folding(request)?);
     let lookup = request.threads.lookup(request.board.freshness());
     let page = request.page(|snapshot, frame| {
-        let draw = |snapshot: &Snapshot| snapshot.thread(&id, &filter, Source::Html).map(Drawn::new);
-        let continued = filter.cursor.is_some();
-        if frame.reader.handle.is_none() {
-            return Ok(views::thread::page(frame, &draw(snapshot)?, &[], continued));
-        }
-        let thread = lookup.thread(request.address(), snapshot, draw)?;
+        let thread = lookup.thread(snapshot, &id, &filter)?;
         // For members only: a public page would then rest on every thread, and never stay cached.
-        let title = thread.view.post.post.heading().filter(|_| thread.view.finding.is_some());
+        let title =
+            thread.view.post.post.heading().filter(|_| thread.view.finding.is_some() && frame.reader.handle.is_some());
         let similar = title.map_or(Ok(Vec::new()), |title| snapshot.similar_findings(title, Some(&id)))?;
-        Ok(views::thread::page(frame, &thread, &similar, continued))
+        Ok(views::thread::page(frame, &thread, &similar, filter.cursor.is_some()))
     });
     page.or_else(|problem| match request.view(|snapshot| snapshot.link_to(&id)) {
         Ok(reply) if reply.id != reply.thread => Ok(Reply::redirect(&views::address::in_thread(&reply.thread, &id))),

@@ -60,6 +60,12 @@ fn after_each_acknowledged_write_to_a_scoped_thread_the_caches_answer_as_empty_o
     check_caches_through_writes("internal", "internal");
 }
 
+/// The page at `path` with one parameter, which is then taken out of the page's links to itself.
+fn page_with(reader: &Caller, path: &str, name: &str, value: usize) -> String {
+    let marks = [format!("%3F{name}%3D{value}"), format!("{name}={value}&amp;"), format!("?{name}={value}")];
+    marks.iter().fold(reader.get(&format!("{path}?{name}={value}")).text(), |page, mark| page.replace(mark, ""))
+}
+
 /// Threads are opened in `home`, and then written to in `scope`.
 fn check_caches_through_writes(home: &str, scope: &str) {
     let board = TestBoard::start();
@@ -118,11 +124,12 @@ fn check_caches_through_writes(home: &str, scope: &str) {
         write();
         for (number, reader) in readers.iter().enumerate() {
             for path in paths.iter().filter(|path| number == 0 || path.starts_with("/t/")) {
-                // An address never asked for before cannot be in a cache.
-                let fresh = reader.get(&format!("{path}?step={step}")).text();
-                let marks = [format!("%3Fstep%3D{step}"), format!("step={step}&amp;"), format!("?step={step}")];
-                let fresh = marks.iter().fold(fresh, |page, mark| page.replace(mark, ""));
+                // A limit never asked for before cannot be in a cache.
+
+                let fresh = page_with(reader, path, "limit", 100 + 10 * step + number);
                 assert_eq!(reader.get(path).text(), fresh, "{path} for reader {number} after step {step}");
+                // This one is made from the thread that the last request left, and must go stale with it.
+                assert_eq!(page_with(reader, path, "ref", 1), fresh, "{path} for reader {number} after step {step}");
             }
         }
     }
