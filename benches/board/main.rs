@@ -7,6 +7,7 @@ mod lists;
 mod pages;
 mod peers;
 mod process;
+mod search;
 mod seed;
 mod text;
 mod writes;
@@ -14,7 +15,7 @@ mod writes;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use http::Connection;
 use process::{Memory, Server};
@@ -31,40 +32,51 @@ fn main() -> Result<()> {
     let named = |part: &str| arguments.iter().any(|argument| argument == part);
     let wanted = |part: &str| named(part) || !PARTS.into_iter().any(named);
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
-    let mut costs = Vec::new();
-    for &size in &sizes {
-        let board = seed::board(&folder, size)?.copy_to(&folder.join("measured"))?;
-        println!("\n## {size} posts\n");
+    let boards = sizes.iter().map(|&size| seed::board(&folder, size)).collect::<Result<Vec<_>>>()?;
+    let served = boards.into_iter().map(|board| Served::start(board, &folder)).collect::<Result<Vec<_>>>()?;
+    let Served { board, server, cookie } = served.last().context("no size")?;
+    let sampler = server.sample_memory();
+    if wanted("lists") {
+        lists::compare(&served)?;
+    }
+    println!("\n## {} posts", board.posts);
+    if wanted("search") {
+        search::measure(server, cookie)?;
+    }
+    if wanted("pages") || wanted("writes") {
+        let page = Connection::open(&server.address)?.page(&format!("/t/{}", board.typical), "")?;
+        let (nginx, fossil) =
+            (peers::nginx(&folder.join("nginx"), &page)?, peers::Fossil::start(&folder.join("fossil"))?);
+        if wanted("pages") {
+            pages::compare(server, board, cookie, &nginx, &fossil)?;
+        }
+        if wanted("writes") {
+            writes::compare(server, board, &nginx, &fossil)?;
+        }
+    }
+    let (own, program) = (sampler.peak_megabytes(), server.memory()?.program);
+    println!("\nPeak under load: {own:.0} MB of its own and {program:.0} MB of mapped program.");
+    Ok(())
+}
+
+/// A copy of a seeded board, its server, and the cookies of a member's browser.
+struct Served {
+    board: seed::Board,
+    server: Server,
+    cookie: String,
+}
+
+impl Served {
+    fn start(board: seed::Board, folder: &Path) -> Result<Self> {
+        let posts = board.posts;
+        let board = board.copy_to(&folder.join(format!("measured-{posts}")))?;
         let started = Instant::now();
         let server = Server::drillboard(&board.data)?;
         Connection::open(&server.address)?.page("/", "")?;
         let (start, Memory { own, program }) = (started.elapsed(), server.memory()?);
         println!(
-            "Start to first page: {start:.0?}. Idle: {own:.0} MB of its own and {program:.0} MB of mapped program."
+            "{posts} posts: first page after {start:.0?}; idle, {own:.0} MB of its own and {program:.0} MB of mapped program."
         );
-        let cookie = http::sign_in(&server.address, &seed::author(0))?;
-        let sampler = server.sample_memory();
-        let is_last = Some(&size) == sizes.last();
-        if wanted("lists") {
-            costs.push((size, lists::costs(&server, &board, &cookie)?));
-        }
-        if wanted("search") {
-            lists::search(&server, &cookie)?;
-        }
-        if is_last && (wanted("pages") || wanted("writes")) {
-            let page = Connection::open(&server.address)?.page(&format!("/t/{}", board.typical), "")?;
-            let (nginx, fossil) =
-                (peers::nginx(&folder.join("nginx"), &page)?, peers::Fossil::start(&folder.join("fossil"))?);
-            if wanted("pages") {
-                pages::compare(&server, &board, &cookie, &nginx, &fossil)?;
-            }
-            if wanted("writes") {
-                writes::compare(&server, &board, &nginx, &fossil)?;
-            }
-        }
-        let (own, program) = (sampler.peak_megabytes(), server.memory()?.program);
-        println!("\nPeak under load: {own:.0} MB of its own and {program:.0} MB of mapped program.");
+        Ok(Self { cookie: http::sign_in(&server.address, &seed::author(0))?, board, server })
     }
-    lists::print(&costs);
-    Ok(())
 }
