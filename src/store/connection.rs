@@ -43,7 +43,7 @@ pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
     connection
         .execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
-              PRAGMA wal_autocheckpoint = 100000; PRAGMA journal_size_limit = 200000000;",
+             PRAGMA wal_autocheckpoint = 100000; PRAGMA journal_size_limit = 200000000;",
         )
         .map_err(Problem::from)?;
     if version < MIGRATIONS.len() {
@@ -54,7 +54,8 @@ pub fn open_writer(path: &Path) -> anyhow::Result<Connection> {
 
 pub fn open_reader(path: &Path) -> Result<Connection> {
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    connection.execute_batch("PRAGMA cache_size = -1000; PRAGMA mmap_size = 2147418112;")?;
+    // SQLite maps at most the first 2 GB, so on a large board the newest posts come through the cache.
+    connection.execute_batch("PRAGMA cache_size = -3000; PRAGMA mmap_size = 2147418112;")?;
     connection.progress_handler(200, Some(|| DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline)))?;
     Ok(connection)
 }
