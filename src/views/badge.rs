@@ -16,7 +16,7 @@ const STATES: [(&str, &str); 6] = [
     ("passed", "#1d6f42"),
 ];
 
-fn word(standing: &DrillStanding) -> &'static str {
+pub fn state(standing: &DrillStanding) -> &'static str {
     match (standing.last_conclusive.as_ref().map(|run| run.outcome), standing.state) {
         (Some(outcome @ (Verdict::Failed | Verdict::Partial)), _) => outcome.as_str(),
         (Some(outcome), DueState::Current) => outcome.as_str(),
@@ -25,8 +25,9 @@ fn word(standing: &DrillStanding) -> &'static str {
     }
 }
 
-pub fn svg(label: &str, drills: &[DrillStanding]) -> Markup {
-    let count = |state| drills.iter().filter(|standing| word(standing) == state).count();
+/// `drills` holds the `state` of each.
+pub fn svg(label: &str, drills: &[&str]) -> Markup {
+    let count = |state| drills.iter().filter(|other| **other == state).count();
     let (message, colour) = match STATES.into_iter().find(|(state, _)| count(*state) > 0) {
         None => ("no drills".into(), "#5b6470"),
         Some((state, colour)) if drills.len() == 1 => (state.into(), colour),

@@ -64,28 +64,39 @@ impl ThreadCache {
 }
 
 impl Lookup<'_> {
-    pub fn thread(self, snapshot: &Snapshot, id: &PostId, filter: &Filter) -> Result<Arc<Drawn>> {
+    /// Keeps what it had to read only if `is_worth_keeping`.
+    pub fn thread(
+        self,
+        snapshot: &Snapshot,
+        id: &PostId,
+        filter: &Filter,
+        is_worth_keeping: bool,
+    ) -> Result<Arc<Drawn>> {
         let Filter { cursor, limit, repeats, .. } = filter.clone();
         let key = Key { id: id.clone(), cursor, limit, repeats, scopes: snapshot.reader().scopes().cloned().collect() };
         // One that was read after this reader's rights may hold what was posted once those had been taken away.
         let is_usable = |kept: &Arc<Kept>| kept.since < self.began && self.freshness.holds(&kept.stamp, snapshot.now);
         let kept = match self.cache.0.get(&key).filter(is_usable) {
             Some(kept) => kept,
-            None => self.read(snapshot, key)?,
+            None => {
+                let kept = Arc::new(read(snapshot, &key, self.stamp)?);
+                if is_worth_keeping {
+                    self.cache.0.insert(key, kept.clone());
+                }
+                kept
+            }
         };
         snapshot.rest_on(&kept.threads_read);
         Ok(kept.thread.clone())
     }
+}
 
-    /// Knows only the key, and not who is reading, so it cannot keep anything personal.
-    fn read(self, snapshot: &Snapshot, key: Key) -> Result<Arc<Kept>> {
-        let shared = snapshot.seen_by(Reader::of_scopes(&key.scopes));
-        let filter = Filter { cursor: key.cursor.clone(), limit: key.limit, repeats: key.repeats, ..Filter::default() };
-        let thread = Arc::new(Drawn::new(shared.thread(&key.id, &filter, Source::Html)?));
-        let threads_read = shared.threads_read();
-        let stamp = self.stamp.resting_on(&threads_read, shared.reader());
-        let kept = Arc::new(Kept { thread, threads_read, stamp, since: Instant::now() });
-        self.cache.0.insert(key, kept.clone());
-        Ok(kept)
-    }
+/// Knows only the key, and not who is reading, so it cannot keep anything personal.
+fn read(snapshot: &Snapshot, key: &Key, stamp: Stamp) -> Result<Kept> {
+    let shared = snapshot.seen_by(Reader::of_scopes(&key.scopes));
+    let filter = Filter { cursor: key.cursor.clone(), limit: key.limit, repeats: key.repeats, ..Filter::default() };
+    let thread = Arc::new(Drawn::new(shared.thread(&key.id, &filter, Source::Html)?));
+    let threads_read = shared.threads_read();
+    let stamp = stamp.resting_on(&threads_read, shared.reader());
+    Ok(Kept { thread, threads_read, stamp, since: Instant::now() })
 }

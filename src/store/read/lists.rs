@@ -93,22 +93,22 @@ impl Snapshot<'_> {
             (None, [facet, others @ ..]) => (Scan { sql: THREADS_BY_FACET, key: Some(facet) }, others),
             _ => (Scan { sql: BY_OUTCOME, key: Some(&stored) }, &facets[..]),
         };
-        self.newest(&[scan], filter, |_, thread| match self.readable_at(thread)? {
-            Some(first)
-                if !first.is_withdrawn()
-                    && filter.scope.as_ref().is_none_or(|scope| *scope == first.scope)
-                    && self.has_facets(&first, others)? =>
-            {
-                load(&first)
+        self.newest(&[scan], filter, |_, thread| {
+            // The index is asked first, since most threads fail here and each one's row is on a page of its own.
+            let mut fits = others.is_empty();
+            for scope in self.reader.scopes() {
+                fits = fits || self.has_facets(scope, thread, others)?;
             }
-            _ => Ok(None),
+            let in_scope = |first: &PostRow| filter.scope.as_ref().is_none_or(|scope| *scope == first.scope);
+            let first = if fits { self.readable_at(thread)? } else { None };
+            first.filter(|first| !first.is_withdrawn() && in_scope(first)).map_or(Ok(None), |first| load(&first))
         })
     }
 
-    fn has_facets(&self, first: &PostRow, facets: &[String]) -> Result<bool> {
+    fn has_facets(&self, scope: &Scope, thread: i64, facets: &[String]) -> Result<bool> {
         for facet in facets {
             let sql = "SELECT 1 FROM facets WHERE scope = ? AND is_reply = 0 AND facet = ? AND post = ?";
-            if !self.db.exists(sql, (&first.scope, facet, first.seq))? {
+            if !self.db.exists(sql, (scope, facet, thread))? {
                 return Ok(false);
             }
         }
@@ -163,7 +163,7 @@ impl Snapshot<'_> {
             && filter.kind.is_none_or(|kind| kind == post.kind)
             && filter.scope.as_ref().is_none_or(|scope| *scope == post.scope)
             && (filter.outcome.is_none() || filter.outcome == self.verdict(post))
-            && (facets.is_empty() || self.has_facets(&self.thread_of(post)?, &facets)?))
+            && (facets.is_empty() || self.has_facets(&self.thread_of(post)?.scope, post.thread, &facets)?))
     }
 
     /// Posts, newest first, each with a link that carries its thread's title: for feeds, and an identity's page.

@@ -30,14 +30,20 @@ fn folding(request: &Request) -> Result<Filter> {
     Ok(Filter { repeats: filter.repeats.or(Some(false)), ..filter })
 }
 
+fn has_other_parameters(request: &Request) -> bool {
+    let mut names = url::form_urlencoded::parse(request.uri.query().unwrap_or("").as_bytes()).map(|(name, _)| name);
+    names.any(|name| !matches!(&*name, "cursor" | "limit" | "repeats"))
+}
+
 fn thread(request: &Request) -> Result<Reply> {
     let (id, filter) = (request.parameter("id")?, folding(request)?);
     let lookup = request.threads.lookup(request.board.freshness());
     let page = request.page(|snapshot, frame| {
-        let thread = lookup.thread(snapshot, &id, &filter)?;
+        let is_member = frame.reader.handle.is_some();
+        // An outsider's page is cached whole. The thread helps them only when links to it differ by a tracking tag.
+        let thread = lookup.thread(snapshot, &id, &filter, is_member || has_other_parameters(request))?;
         // For members only: a public page would then rest on every thread, and never stay cached.
-        let title =
-            thread.view.post.post.heading().filter(|_| thread.view.finding.is_some() && frame.reader.handle.is_some());
+        let title = thread.view.post.post.heading().filter(|_| thread.view.finding.is_some() && is_member);
         let similar = title.map_or(Ok(Vec::new()), |title| snapshot.similar_findings(title, Some(&id)))?;
         Ok(views::thread::page(frame, &thread, &similar, filter.cursor.is_some()))
     });

@@ -23,12 +23,16 @@ pub fn routes() -> Vec<Route> {
     routes.map(Route::slow).into()
 }
 
-fn every_page<T>(filter: Filter, read: impl Fn(&Filter) -> Result<Page<T>>) -> Result<Vec<T>> {
+fn every_page<T, K>(
+    filter: Filter,
+    read: impl Fn(&Filter) -> Result<Page<T>>,
+    keep: impl Fn(T) -> K,
+) -> Result<Vec<K>> {
     let mut filter = Filter { cursor: None, limit: Some(MOST_PAGE_ITEMS as u32), ..filter };
     let mut all = Vec::new();
     loop {
         let page = read(&filter)?;
-        all.extend(page.items);
+        all.extend(page.items.into_iter().map(&keep));
         filter.cursor = page.next;
         if filter.cursor.is_none() {
             return Ok(all);
@@ -38,7 +42,7 @@ fn every_page<T>(filter: Filter, read: impl Fn(&Filter) -> Result<Page<T>>) -> R
 
 fn spreadsheet(request: &Request) -> Result<Reply> {
     let filter = request.query()?;
-    let findings = request.view(|snapshot| every_page(filter, |filter| snapshot.backlog(filter)))?;
+    let findings = request.view(|snapshot| every_page(filter, |filter| snapshot.backlog(filter), |finding| finding))?;
     let reply =
         Reply::new("text/csv; charset=utf-8", views::spreadsheet::backlog(&request.board.settings.url, &findings));
     Ok(reply.with_header(header::CONTENT_DISPOSITION, "attachment; filename=\"backlog.csv\""))
@@ -52,12 +56,11 @@ fn badge(request: &Request) -> Result<Reply> {
         system: Option<String>,
     }
     let Which { drill, system } = request.query()?;
-    let standings = request.read_as(None, |snapshot| match &drill {
-        Some(id) => Ok(vec![outline(snapshot, id)?.drill.ok_or_else(Problem::not_found)?]),
+    let states = request.read_as(None, |snapshot| match &drill {
+        Some(id) => Ok(vec![views::badge::state(&outline(snapshot, id)?.drill.ok_or_else(Problem::not_found)?)]),
         None => {
-            let drills =
-                every_page(Filter { system: system.clone(), ..Filter::default() }, |filter| snapshot.drills(filter))?;
-            Ok(drills.into_iter().map(|drill| drill.standing).collect())
+            let filter = Filter { system: system.clone(), ..Filter::default() };
+            every_page(filter, |filter| snapshot.drills(filter), |drill| views::badge::state(&drill.standing))
         }
     })?;
     let label = if drill.is_some() {
@@ -65,5 +68,5 @@ fn badge(request: &Request) -> Result<Reply> {
     } else {
         system.map_or("drills".into(), |system| format!("{system} drills"))
     };
-    Ok(Reply::new("image/svg+xml", views::badge::svg(&label, &standings).into_string()))
+    Ok(Reply::new("image/svg+xml", views::badge::svg(&label, &states).into_string()))
 }

@@ -128,8 +128,14 @@ fn check_caches_through_writes(home: &str, scope: &str) {
 
                 let fresh = page_with(reader, path, "limit", 100 + 10 * step + number);
                 assert_eq!(reader.get(path).text(), fresh, "{path} for reader {number} after step {step}");
-                // This one is made from the thread that the last request left, and must go stale with it.
-                assert_eq!(page_with(reader, path, "ref", 1), fresh, "{path} for reader {number} after step {step}");
+                // The second is made from the thread that the first leaves, and must go stale with it.
+                for tag in [1, 2] {
+                    assert_eq!(
+                        page_with(reader, path, "ref", tag),
+                        fresh,
+                        "{path} for reader {number} after step {step}"
+                    );
+                }
             }
         }
     }
