@@ -68,7 +68,7 @@ pub fn open_checkpointer(path: &Path) -> Result<Connection> {
 
 /// A write changes a page in each of a dozen indexes, and this keeps those of recent threads at hand.
 pub fn enlarge_cache(connection: &Connection) -> Result<()> {
-    Ok(connection.execute_batch("PRAGMA cache_size = -56000")?)
+    Ok(connection.execute_batch("PRAGMA cache_size = -36000")?)
 }
 
 fn open(path: &Path, access: OpenFlags) -> Result<Connection> {
