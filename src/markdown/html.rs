@@ -2,11 +2,11 @@
 //!
 //! An author's `<` is always escaped, so a comment in rendered HTML is always a placeholder.
 
-use super::source::single_spaced;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::source::single_spaced;
 use crate::model::DetailId;
 
 const ENTITIES: [(char, &str); 4] = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];

@@ -58,7 +58,7 @@ name_type!(
     /// A post's id. A thread has the id of its first post.
     PostId,
     "^[0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]{12}$",
-    |text| text.len() == ID_LENGTH && text.iter().all(is_id_character),
+    |text| text.len() == ID_LENGTH && text.iter().all(|byte| ID_ALPHABET.contains(byte)),
     "a post id; copy the 12 characters after /p/ or /t/ in its link"
 );
 
@@ -86,14 +86,10 @@ name_type!(
     "a scope name; use up to 40 ASCII letters and digits, with - or _ between them"
 );
 
-fn is_id_character(byte: &u8) -> bool {
-    byte.is_ascii_digit() || (byte.is_ascii_lowercase() && !matches!(byte, b'i' | b'l' | b'o' | b'u'))
-}
-
 fn is_name(text: &[u8]) -> bool {
     text.len() <= 40
         && [text.first(), text.last()].iter().all(|end| end.is_some_and(u8::is_ascii_alphanumeric))
-        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
 }
 
 impl PostId {

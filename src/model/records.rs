@@ -44,6 +44,10 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn takes_scope(&self, scope: &Scope) -> bool {
+        self.scope.as_ref().is_none_or(|wanted| wanted == scope)
+    }
+
     pub fn page_size(&self) -> usize {
         self.limit.map_or(PAGE_ITEMS, |limit| (limit as usize).clamp(1, MOST_PAGE_ITEMS))
     }

@@ -258,14 +258,10 @@ impl Db<'_> {
         })
     }
 
-    /// A revision's fields without its text. Empty once erased.
-    pub(super) fn fields_at(self, seq: i64, kind: Kind) -> Result<Post> {
-        let fields = self.one("SELECT fields FROM revisions WHERE seq = ?", [seq], |row| json_at(row, 0))?;
-        Ok(fields.flatten().unwrap_or_else(|| Post::new(kind)))
-    }
-
+    /// The latest revision's fields without its text. Empty once erased.
     pub(super) fn fields(self, post: &PostRow) -> Result<Post> {
-        self.fields_at(post.head, post.kind)
+        let fields = self.one("SELECT fields FROM revisions WHERE seq = ?", [post.head], |row| json_at(row, 0))?;
+        Ok(fields.flatten().unwrap_or_else(|| Post::new(post.kind)))
     }
 
     /// A detail at its last revision up to the entry `until`.

@@ -88,7 +88,6 @@ impl Writer<'_> {
             self.db.run("UPDATE posts SET quiet = NOT quiet WHERE seq = ?", [seq])?;
         }
         self.save_activity(&thread)?;
-
         self.add_facets(post.thread, &listed)?;
         // Findings are listed under their drill's system and fault.
         for finding in self.db.column("SELECT post FROM findings WHERE drill = ?", [post.seq])? {

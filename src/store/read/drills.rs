@@ -169,9 +169,7 @@ impl Snapshot<'_> {
             Some(key) => {
                 let sql = "SELECT seq, seq FROM posts INDEXED BY posts_by_key WHERE scope = ?1 AND seq < ?2 AND key = ?3 ORDER BY seq DESC";
                 self.newest(&[Scan { sql, key: Some(key) }], &filter, |_, seq| {
-                    let drill = self
-                        .readable_at(seq)?
-                        .filter(|drill| filter.scope.as_ref().is_none_or(|scope| *scope == drill.scope));
+                    let drill = self.readable_at(seq)?.filter(|drill| filter.takes_scope(&drill.scope));
                     drill.map_or(Ok(None), |drill| load(&drill))
                 })?
             }

@@ -56,7 +56,7 @@ impl Snapshot<'_> {
                     .filter(|summary| filter.outcome.is_none() || summary.outcome == filter.outcome))
             });
         }
-        let in_scope = |first: &PostRow| filter.scope.as_ref().is_none_or(|scope| *scope == first.scope);
+        let in_scope = |first: &PostRow| filter.takes_scope(&first.scope);
         let mut page = self.newest(&[Scan { sql: BY_ACTIVITY, key: None }], filter, |latest, thread| {
             let (newest, replies) = self.activity(thread)?;
             let first = self.readable_at(thread)?.filter(|first| newest == latest && !first.pinned && in_scope(first));
@@ -99,9 +99,10 @@ impl Snapshot<'_> {
             for scope in self.reader.scopes() {
                 fits = fits || self.has_facets(scope, thread, others)?;
             }
-            let in_scope = |first: &PostRow| filter.scope.as_ref().is_none_or(|scope| *scope == first.scope);
             let first = if fits { self.readable_at(thread)? } else { None };
-            first.filter(|first| !first.is_withdrawn() && in_scope(first)).map_or(Ok(None), |first| load(&first))
+            first
+                .filter(|first| !first.is_withdrawn() && filter.takes_scope(&first.scope))
+                .map_or(Ok(None), |first| load(&first))
         })
     }
 
@@ -161,7 +162,7 @@ impl Snapshot<'_> {
         Ok(!post.is_withdrawn()
             && filter.author.as_ref().is_none_or(|author| *author == post.author)
             && filter.kind.is_none_or(|kind| kind == post.kind)
-            && filter.scope.as_ref().is_none_or(|scope| *scope == post.scope)
+            && filter.takes_scope(&post.scope)
             && (filter.outcome.is_none() || filter.outcome == self.verdict(post))
             && (facets.is_empty() || self.has_facets(&self.thread_of(post)?.scope, post.thread, &facets)?))
     }

@@ -46,7 +46,6 @@ impl Snapshot<'_> {
             fields.body = self.db.request::<Post>(revision.seq)?.body;
         }
         (fields.scope, fields.thread) = (Some(post.scope.clone()), Some(thread.id.clone()));
-
         let mut details = self.readable_details(post, &revision.refs.embeds, until)?;
         // A detail can be revised on its own, by whoever holds the key then.
         let mut key_stolen = self.was_stolen(revision.key, revision.revised_at)?;
